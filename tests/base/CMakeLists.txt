@@ -1,3 +1,3 @@
-foreach(name choice random yaml)
+foreach(name choice elementary random yaml)
   ft_test(base ${name})
 endforeach()
