@@ -4,6 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
+pytorch=$root/build/pytorch
 missing=()  # in words
 packages=() # the same, as Debian and Ubuntu name them
 
@@ -144,10 +145,37 @@ install_python() {
     echo "$wanted" >"$stamp"
 }
 
+# Makes $pytorch a second Python, with PyTorch besides the tests' needs. conda-forge's build is far
+# smaller than PyPI's, which brings CUDA.
+install_pytorch() {
+    local venv=$pytorch
+    if ! "$venv/bin/python" -c 'import torch' &>/dev/null; then
+        rm -rf "$venv"
+        if has micromamba; then
+            quietly "Installing PyTorch" micromamba create --yes --prefix "$venv" \
+                --channel conda-forge pytorch-cpu nomkl pip
+        else
+            quietly "Making $venv" python3 -m venv "$venv"
+            quietly "Installing PyTorch" "$venv/bin/python" -m pip install torch
+        fi
+    fi
+    install_python test
+}
+
 # build FOLDER [CMAKE OPTION]...
 build() {
     quietly "Configuring $1" cmake -S "$root" -B "$@"
     quietly "Building" cmake --build "$1" --parallel "$(count_cores)"
+}
+
+# CTest says "Passed" of a file that skipped only some of its tests. Its log has pytest's and
+# cmocka's own words.
+list_skipped() {
+    awk '/^[0-9]+\/[0-9]+ Test: / { name = $3 }
+         /^SKIPPED |^\[  SKIPPED \] [^ ]+$/ && !seen[name, $0]++ {
+             if (!count++) print "\nSkipped, in whole or in part:"
+             print "  " name ": " $0
+         }' "$1"
 }
 
 # run_tests FOLDER [CTEST OPTION]... runs one test more than there are cores, as many wait on MPI.
@@ -157,5 +185,9 @@ run_tests() (
     # a network that has only loopback.
     local alone=(unshare --net sh -c 'ip link set lo up && exec "$@"' -)
     "${alone[@]}" true &>/dev/null || alone=()
-    "${alone[@]}" ctest --output-on-failure --no-tests=error --parallel $(($(count_cores) + 1)) "${@:2}"
+    local status=0
+    "${alone[@]}" ctest --output-on-failure --no-tests=error --parallel $(($(count_cores) + 1)) \
+        "${@:2}" || status=$?
+    list_skipped Testing/Temporary/LastTest.log
+    return $status
 )

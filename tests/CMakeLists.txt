@@ -39,6 +39,8 @@ endforeach()
 add_subdirectory(fuzz)
 
 set(FEDTRIAL_PYTHON "" CACHE FILEPATH "The Python for the tests; by default python3, if it suits")
+set(FEDTRIAL_PYTORCH_PYTHON "" CACHE FILEPATH
+    "The Python for test_*pytorch*.py; when it is named, those tests fail rather than skip")
 
 # Makes a test of each test_*.py under `folder`: engine/test_resume.py is LABEL.engine.resume.
 # A Python that was not named must have the MODULES, or these tests are left out.
@@ -58,9 +60,15 @@ function(ft_python_tests label folder)
   foreach(file IN LISTS files)
     string(REGEX REPLACE "test_([^/]*)\\.py$" "\\1" name ${label}/${file})
     string(REPLACE / . name ${name})
-    add_test(NAME ${name} COMMAND ${python} -m pytest -q -ra -p no:cacheprovider ${folder}/${file})
+    set(runner ${python})
+    set(skipping SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+    if(FEDTRIAL_PYTORCH_PYTHON AND name MATCHES pytorch)
+      set(runner ${FEDTRIAL_PYTORCH_PYTHON})
+      set(skipping FAIL_REGULAR_EXPRESSION "\nSKIPPED ")
+    endif()
+    add_test(NAME ${name} COMMAND ${runner} -m pytest -q -ra -p no:cacheprovider ${folder}/${file})
     set_tests_properties(${name} PROPERTIES
-      LABELS ${label} TIMEOUT 600 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
+      LABELS ${label} TIMEOUT 600 ${skipping}
       ENVIRONMENT "FEDTRIAL_PROGRAM=$<TARGET_FILE:fedtrial>;${FT_IGNORE_MPI_LEAKS}")
   endforeach()
 endfunction()

@@ -1,4 +1,4 @@
-"""Runs only where PyTorch is installed. `pytest -s` prints the differences."""
+"""Skipped without PyTorch, which `.ci/run` installs. `pytest -s` prints the differences."""
 
 import images
 import numpy as np
