@@ -10,6 +10,7 @@ typedef enum { FT_OK = 0, FT_FAILED = 1, FT_BAD_INPUT = 2, FT_STOPPED = 75 } ft_
 typedef struct {
     ft_status status;
     bool located;    // the message already starts with a place in the study
+    bool damaged;    // a file was read, and what it holds is wrong
     char option[64]; // the option at fault, whose line the message is given; or empty
     char message[2048];
 } ft_error;
@@ -19,6 +20,11 @@ void ft_error_set(ft_error *error, ft_status status, const char *option, const c
 
 // return FT_FAIL(error, FT_FAILED, "%s: cannot write", path);
 #define FT_FAIL(error, status, ...) (ft_error_set(error, status, "", __VA_ARGS__), status)
+
+// A failure that is the fault of a stored file's contents, and not of the system that reads it.
+// Only such a file may be set aside.
+#define FT_DAMAGED(error, ...)                                                                     \
+    (ft_error_set(error, FT_FAILED, "", __VA_ARGS__), (error)->damaged = true, FT_FAILED)
 
 // Bad input that is the fault of one option of the component at work.
 #define FT_REFUSE(error, option, ...)                                                              \

@@ -32,45 +32,94 @@ const char *ft_path_name(ft_arena *arena, const char *path) {
     return basename(ft_format(arena, "%s", path));
 }
 
+static bool means_absent(int cause) {
+    return cause == ENOENT || cause == ENOTDIR;
+}
+
+// stat(), returning 0 or the errno. NFS remembers a failed lookup, so a file that another node has
+// just made may seem missing. Opening its folder makes NFS ask the server again.
+static int look_up(const char *path, struct stat *facts) {
+    if (stat(path, facts) == 0)
+        return 0;
+    if (errno != ENOENT)
+        return errno;
+    ft_arena *arena = ft_arena_create();
+    const char *folder = ft_path_folder(arena, path);
+    int cause = strcmp(folder, path) == 0 ? ENOENT : look_up(folder, facts);
+    if (cause == 0) {
+        const int descriptor = open(folder, O_RDONLY | O_DIRECTORY);
+        if (descriptor >= 0)
+            close(descriptor);
+        cause = stat(path, facts) == 0 ? 0 : errno;
+    }
+    ft_arena_destroy(arena);
+    return cause;
+}
+
+ft_status ft_path_find(const char *path, ft_path_kind *kind, ft_error *error) {
+    struct stat facts;
+    const int cause = look_up(path, &facts);
+    *kind = cause ? FT_PATH_ABSENT : S_ISDIR(facts.st_mode) ? FT_PATH_FOLDER : FT_PATH_FILE;
+    if (cause && !means_absent(cause))
+        return FT_FAIL(error, FT_FAILED, "%s: cannot be read: %s", path, strerror(cause));
+    return FT_OK;
+}
+
 bool ft_path_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
-bool ft_path_is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-static bool make_folders(ft_arena *arena, const char *path) {
-    if (ft_path_is_folder(path))
-        return true;
-    if (!make_folders(arena, ft_path_folder(arena, path)))
-        return false;
-    return mkdir(path, 0777) == 0 || (errno == EEXIST && ft_path_is_folder(path));
+// Returns 0 or the errno.
+static int make_folders(ft_arena *arena, const char *path) {
+    struct stat facts;
+    int cause = look_up(path, &facts);
+    const char *above = ft_path_folder(arena, path);
+    if (cause == ENOENT && strcmp(above, path) != 0) {
+        cause = make_folders(arena, above);
+        if (cause || mkdir(path, 0777) == 0)
+            return cause;
+        cause = errno == EEXIST ? look_up(path, &facts) : errno; // another process may be first
+    }
+    return cause || S_ISDIR(facts.st_mode) ? cause : EEXIST;
 }
 
 ft_status ft_make_folder(const char *path, ft_error *error) {
     ft_arena *arena = ft_arena_create();
-    const bool made = make_folders(arena, path);
-    const int cause = errno;
+    const int cause = make_folders(arena, path);
     ft_arena_destroy(arena);
-    if (!made)
+    if (cause)
         return FT_FAIL(error, FT_FAILED, "%s: cannot make the folder: %s", path, strerror(cause));
     return FT_OK;
 }
 
-const char **ft_list_folder(ft_arena *arena, const char *folder, const char *pattern, int *count) {
+ft_status ft_list_folder(ft_arena *arena, const char *folder, const char *pattern,
+                         ft_listing *found, ft_error *error) {
+    *found = (ft_listing){0};
+    ft_path_kind kind;
+    FT_TRY(ft_path_find(folder, &kind, error));
+    if (kind != FT_PATH_FOLDER)
+        return FT_OK;
     struct dirent **entries = NULL;
-    const int found = scandir(folder, &entries, NULL, alphasort);
-    const char **names = FT_NEW(arena, const char *, FT_MAX(found, 0));
-    *count = 0;
-    for (int i = 0; i < found; i++) {
+    const int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0)
+        return FT_FAIL(error, FT_FAILED, "%s: cannot be read: %s", folder, strerror(errno));
+    found->names = FT_NEW(arena, const char *, count);
+    for (int i = 0; i < count; i++) {
         if (fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0)
-            names[(*count)++] = ft_format(arena, "%s", entries[i]->d_name);
+            found->names[found->count++] = ft_format(arena, "%s", entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
-    return names;
+    return FT_OK;
+}
+
+ft_status ft_set_aside(const char *path, const char *suffix, ft_error *error) {
+    ft_arena *arena = ft_arena_create();
+    const int cause = rename(path, ft_format(arena, "%s.%s", path, suffix)) == 0 ? 0 : errno;
+    ft_arena_destroy(arena);
+    if (cause && cause != ENOENT)
+        return FT_FAIL(error, FT_FAILED, "%s: cannot set it aside: %s", path, strerror(cause));
+    return FT_OK;
 }
 
 const char *ft_draft_path(ft_arena *arena, const char *path) {

@@ -9,14 +9,29 @@
 const char *ft_path_from(ft_arena *arena, const char *folder, const char *path);
 const char *ft_path_folder(ft_arena *arena, const char *path);
 const char *ft_path_name(ft_arena *arena, const char *path);
+
+// Finds what is at a path. When the system cannot tell, as after EIO or EACCES, this fails: only
+// a file that is known to be absent may be computed again.
+typedef enum { FT_PATH_ABSENT, FT_PATH_FILE, FT_PATH_FOLDER } ft_path_kind;
+ft_status ft_path_find(const char *path, ft_path_kind *kind, ft_error *error);
+
+// False also when the system cannot tell, so nothing that is stored may depend on the answer.
 bool ft_path_exists(const char *path);
-bool ft_path_is_folder(const char *path);
 
 // Makes the folder and those above it.
 ft_status ft_make_folder(const char *path, ft_error *error);
 
-// The names in a folder that match a shell pattern, sorted; none when it cannot be read.
-const char **ft_list_folder(ft_arena *arena, const char *folder, const char *pattern, int *count);
+typedef struct {
+    int count;
+    const char **names;
+} ft_listing;
+
+// The names in a folder that match a shell pattern, sorted; none when there is no such folder.
+ft_status ft_list_folder(ft_arena *arena, const char *folder, const char *pattern,
+                         ft_listing *found, ft_error *error);
+
+// Renames a file to PATH.SUFFIX, if it is still there.
+ft_status ft_set_aside(const char *path, const char *suffix, ft_error *error);
 
 // A file is written under a draft name beside it, which no other process uses, then published.
 #define FT_DRAFT_PATTERN "*.draft"

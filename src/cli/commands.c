@@ -24,13 +24,16 @@ static ft_status choose_kernels(const ft_comm *world, ft_error *error) {
 }
 
 // A results folder's own study.yaml goes on in that folder.
-static const char *default_folder(ft_arena *arena, const char *path, const ft_node *root) {
+static ft_status default_folder(ft_arena *arena, const char *path, const ft_node *root,
+                                const char **out, ft_error *error) {
     const char *name = ft_path_name(arena, path), *dot = strrchr(name, '.');
     const char *folder = ft_path_folder(arena, path);
-    if (ft_node_find(root, "resolved") && ft_path_is_folder(ft_run_folder(arena, folder, "")) &&
-        strcmp(name, "study.yaml") == 0)
-        return folder;
-    return ft_format(arena, "results/%.*s", (int)(dot && dot > name ? dot - name : 1000), name);
+    ft_path_kind runs = FT_PATH_ABSENT;
+    if (ft_node_find(root, "resolved") && strcmp(name, "study.yaml") == 0)
+        FT_TRY(ft_path_find(ft_run_folder(arena, folder, ""), &runs, error));
+    const int stem = (int)(dot && dot > name ? dot - name : 1000);
+    *out = runs == FT_PATH_FOLDER ? folder : ft_format(arena, "results/%.*s", stem, name);
+    return FT_OK;
 }
 
 static ft_status plan_study(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
@@ -39,8 +42,10 @@ static ft_status plan_study(ft_arena *arena, const ft_comm *world, const ft_argu
     const char *path = arguments->words[0];
     ft_node root;
     FT_TRY(ft_comm_agree(world, ft_yaml_read(arena, path, &root, error), error));
-    return ft_plan_make(arena, world, &root, arguments->sets, arguments->set_count,
-                        arguments->out ? arguments->out : default_folder(arena, path, &root), plan,
+    const char *out = arguments->out;
+    FT_TRY(
+        ft_comm_agree(world, out ? FT_OK : default_folder(arena, path, &root, &out, error), error));
+    return ft_plan_make(arena, world, &root, arguments->sets, arguments->set_count, out, plan,
                         error);
 }
 
@@ -56,6 +61,8 @@ ft_status ft_plan_command(ft_arena *arena, const ft_comm *world, const ft_argume
     ft_plan plan;
     FT_TRY(plan_study(arena, world, arguments, &plan, error));
     FT_TRY(ft_folder_check(arena, &plan, error));
+    for (int i = 0; i < plan.jobs.count; i++)
+        FT_TRY(ft_job_survey(&plan.jobs.items[i], plan.folder, error));
     ft_plan_print(arena, &plan, stdout);
     return FT_OK;
 }

@@ -1,6 +1,5 @@
 #include "engine/chain.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,19 +21,20 @@ static int chain_order(const void *first, const void *second) {
     return (int)(a->first != b->first ? a->first - b->first : b->last - a->last);
 }
 
-ft_chain ft_segments_in(ft_arena *arena, const char *folder) {
-    ft_chain all = {0};
-    const char **names =
-        ft_list_folder(arena, folder, "rounds-" ROUND_DIGITS "-" ROUND_DIGITS ".h5", &all.count);
-    all.segments = FT_NEW(arena, ft_segment, all.count);
-    for (int i = 0; i < all.count; i++) {
+ft_status ft_segments_in(ft_arena *arena, const char *folder, ft_chain *all, ft_error *error) {
+    *all = (ft_chain){0};
+    ft_listing files;
+    FT_TRY(ft_list_folder(arena, folder, "rounds-" ROUND_DIGITS "-" ROUND_DIGITS ".h5", &files,
+                          error));
+    *all = (ft_chain){files.count, FT_NEW(arena, ft_segment, files.count)};
+    for (int i = 0; i < all->count; i++) {
         char *end = NULL;
-        const int64_t first = strtoll(strchr(names[i], '-') + 1, &end, 10);
+        const int64_t first = strtoll(strchr(files.names[i], '-') + 1, &end, 10);
         const int64_t last = strtoll(end + 1, NULL, 10);
-        all.segments[i] = (ft_segment){ft_segment_path(arena, folder, first, last), first, last};
+        all->segments[i] = (ft_segment){ft_segment_path(arena, folder, first, last), first, last};
     }
-    qsort(all.segments, all.count, sizeof *all.segments, chain_order);
-    return all;
+    qsort(all->segments, all->count, sizeof *all->segments, chain_order);
+    return FT_OK;
 }
 
 static ft_status check_in(ft_arena *arena, const char *path, const char *run, ft_error *error) {
@@ -43,7 +43,7 @@ static ft_status check_in(ft_arena *arena, const char *path, const char *run, ft
     const char *owner = ft_get_text(file, "run"), *name = ft_get_text(file, "file");
     FT_TRY(ft_file_status(file, error));
     if (strcmp(owner, run) != 0 || strcmp(name, ft_path_name(arena, path)) != 0)
-        return FT_FAIL(error, FT_FAILED, "%s: it was written as %s of run %s", path, name, owner);
+        return FT_DAMAGED(error, "%s: it was written as %s of run %s", path, name, owner);
     return FT_OK;
 }
 
@@ -54,19 +54,10 @@ ft_status ft_stored_check(const char *path, const char *run, ft_error *error) {
     return status;
 }
 
-ft_status ft_set_aside(const char *path, ft_error *error) {
-    ft_arena *arena = ft_arena_create();
-    const bool renamed = rename(path, ft_format(arena, "%s.damaged", path)) == 0;
-    const int cause = errno;
-    ft_arena_destroy(arena);
-    if (!renamed)
-        return FT_FAIL(error, FT_FAILED, "%s: cannot set it aside: %s", path, strerror(cause));
-    return FT_OK;
-}
-
 ft_status ft_chain_find(ft_arena *arena, const char *folder, const char *run, int64_t start,
                         int64_t limit, bool repair, ft_chain *chain, ft_error *error) {
-    const ft_chain all = ft_segments_in(arena, folder);
+    ft_chain all;
+    FT_TRY(ft_segments_in(arena, folder, &all, error));
     *chain = (ft_chain){.segments = FT_NEW(arena, ft_segment, all.count)};
     int64_t reached = start;
     for (int i = 0; i < all.count && reached < limit; i++) {
@@ -79,29 +70,30 @@ ft_status ft_chain_find(ft_arena *arena, const char *folder, const char *run, in
             reached = segment->last;
             continue;
         }
-        // A file of a newer format, or one that this user may not read, is not damaged.
-        if (status == FT_BAD_INPUT || access(segment->path, R_OK) != 0)
+        if (!error->damaged)
             return status;
         fprintf(stderr, "fedtrial: warning: %s; %s, and its rounds are computed again\n",
                 error->message, repair ? "it is set aside" : "it is passed over");
         if (repair)
-            FT_TRY(ft_set_aside(segment->path, error));
+            FT_TRY(ft_set_aside(segment->path, "damaged", error));
     }
     return FT_OK;
 }
 
 void ft_chain_prune(const char *folder, const ft_chain *chain) {
     ft_arena *arena = ft_arena_create();
-    const ft_chain all = ft_segments_in(arena, folder);
+    ft_error ignored;
+    ft_chain all;
+    ft_segments_in(arena, folder, &all, &ignored);
     for (int i = 0, kept = 0; i < all.count; i++) {
         if (kept < chain->count && chain_order(&all.segments[i], &chain->segments[kept]) == 0)
             kept++;
         else
             unlink(all.segments[i].path);
     }
-    int count = 0;
-    const char **drafts = ft_list_folder(arena, folder, FT_DRAFT_PATTERN, &count);
-    for (int i = 0; i < count; i++)
-        unlink(ft_format(arena, "%s/%s", folder, drafts[i]));
+    ft_listing drafts;
+    ft_list_folder(arena, folder, FT_DRAFT_PATTERN, &drafts, &ignored);
+    for (int i = 0; i < drafts.count; i++)
+        unlink(ft_format(arena, "%s/%s", folder, drafts.names[i]));
     ft_arena_destroy(arena);
 }

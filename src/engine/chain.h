@@ -21,20 +21,19 @@ typedef struct {
 const char *ft_segment_path(ft_arena *arena, const char *folder, int64_t first, int64_t last);
 
 // Every segment in the folder: by first round, and longest first among those that share it.
-ft_chain ft_segments_in(ft_arena *arena, const char *folder);
+ft_status ft_segments_in(ft_arena *arena, const char *folder, ft_chain *all, ft_error *error);
 
 // Reads a result file or a segment whole, and fails if it is damaged or belongs to another run.
+// Both set the error's `damaged`, which a failure of the system or a newer format does not.
 ft_status ft_stored_check(const char *path, const char *run, ft_error *error);
-
-// Renames a damaged file to PATH.damaged.
-ft_status ft_set_aside(const char *path, ft_error *error);
 
 // The sound segments that follow each other from the round after `start`, as far as round `limit`.
 // Damaged ones are named on standard error; with `repair` they are set aside.
 ft_status ft_chain_find(ft_arena *arena, const char *folder, const char *run, int64_t start,
                         int64_t limit, bool repair, ft_chain *chain, ft_error *error);
 
-// Removes the folder's drafts, and its segments that are not in the chain.
+// Removes the folder's drafts, and its segments that are not in the chain. One that cannot be
+// removed does no harm, and is left.
 void ft_chain_prune(const char *folder, const ft_chain *chain);
 
 #endif

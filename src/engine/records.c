@@ -24,7 +24,9 @@ ft_status ft_records_read(ft_arena *arena, const ft_parent *stored, ft_records *
                           ft_error *error) {
     *records = (ft_records){.history = FT_NEW(arena, ft_record, stored->round + 1)};
     const char *result = ft_format(arena, "%s/" FT_RESULT_FILE, stored->folder);
-    if (ft_path_exists(result))
+    ft_path_kind kind;
+    FT_TRY(ft_path_find(result, &kind, error));
+    if (kind != FT_PATH_ABSENT)
         return read_file(arena, result, stored->round, records, error);
     ft_chain chain;
     FT_TRY(ft_chain_find(arena, stored->folder, stored->name, stored->recipe->parent.round,

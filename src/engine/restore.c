@@ -33,7 +33,10 @@ static ft_status catch_up_with_stops(ft_run *run, const ft_parent *parent, ft_er
 // From the same build, the rounds just computed must be the recorded ones.
 static ft_status check_branch(ft_run *run, const ft_parent *parent, ft_error *error) {
     ft_records records;
-    if (ft_records_read(run->arena, parent, &records, error) != FT_OK || records.last == 0)
+    const ft_status status = ft_records_read(run->arena, parent, &records, error);
+    if (status != FT_OK && !error->damaged)
+        return status;
+    if (status != FT_OK || records.last == 0)
         return FT_OK;
     run->provenance = records.provenance;
     if (ft_provenance_difference(run->arena, &records.provenance) ||

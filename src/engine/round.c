@@ -120,6 +120,8 @@ ft_status ft_play_round(ft_run *run, ft_journal *journal, ft_error *error) {
         record->metrics[FT_TRAIN_LOSS] = ft_wide_value(tallies[LOSS]) / (double)tallies[LOSS_ROWS];
 
     run->diverged = !conclude(run, tallies);
+    FT_EACH_ROLE (run, role, end)
+        FT_TRY(role->suite->end(run, role, error));
     ft_run_enter(run, FT_CHECKPOINT_PHASE);
     if (run->diverged)
         return FT_OK;

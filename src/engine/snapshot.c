@@ -30,9 +30,11 @@ static ft_status find_snapshot(ft_run *run, const ft_parent *stored, bool own, s
     for (; chain->count > 0; chain->count--) {
         const ft_segment *last = &chain->segments[chain->count - 1];
         ft_arena *arena = ft_arena_create();
-        latest_row(arena, ft_file_open(arena, last->path), "snapshots/round", stored->round,
-                   &found->round);
+        ft_file *file = ft_file_open(arena, last->path);
+        latest_row(arena, file, "snapshots/round", stored->round, &found->round);
+        const ft_status status = ft_file_status(file, error);
         ft_arena_destroy(arena);
+        FT_TRY(status);
         if (own ? found->round == last->last : found->round > 0)
             break;
         found->round = 0;

@@ -45,6 +45,7 @@ struct ft_suite {
     void (*aggregate)(ft_run *run, ft_role *role);  // may replace the mean update, `means`
     void (*observe)(ft_run *run, ft_role *role);    // after the server's step
     void (*evaluate)(ft_run *run, ft_role *role, double *metrics);
+    ft_status (*end)(ft_run *run, ft_role *role, ft_error *error); // a failure discards the round
 
     ft_status (*describe)(ft_run *run, ft_role *role, const ft_results *results, ft_error *error);
 };

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -16,6 +17,9 @@ static void start_library(void) {
     if (started)
         return;
     started = true;
+    // Published files never change, so they need no locks, which some cluster file systems refuse.
+    // Every release of HDF5 reads this variable, while 1.12.0 lacks H5Pset_file_locking.
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", true);
     // After a close that failed, HDF5 1.10 crashes in its own exit handler.
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -50,11 +54,9 @@ static ft_file *new_file(ft_arena *arena, const char *path) {
     return file;
 }
 
-// Published files never change, so they need no locks, which some cluster file systems refuse.
 static hid_t access_list(ft_file *file) {
     const hid_t list = ft_hdf_hold(file, H5Pcreate(H5P_FILE_ACCESS));
     ft_hdf_ok(file, H5Pset_fapl_sec2(list));
-    ft_hdf_ok(file, H5Pset_file_locking(list, false, true));
     return list;
 }
 
@@ -87,6 +89,9 @@ ft_status ft_file_commit(ft_file *file, const char *path, ft_error *error) {
 
 ft_file *ft_file_open(ft_arena *arena, const char *path) {
     ft_file *file = new_file(arena, path);
+    ft_path_kind kind; // looking first finds a file that NFS remembers as missing
+    if (ft_path_find(path, &kind, &file->error) != FT_OK)
+        return file;
     file->id = H5Fopen(path, H5F_ACC_RDONLY, access_list(file));
     ft_hdf_ok(file, file->id);
     if (!ft_hdf_end(file))

@@ -40,7 +40,8 @@ void ft_put_table(ft_file *file, const char *name, const ft_table *table);
 void ft_put_stack(ft_file *file, const char *name, const ft_table *parts, int64_t count);
 
 // Opens a file to read until the arena is destroyed. One whose format_version is newer than this
-// program's fails with FT_BAD_INPUT; a damaged one fails with FT_FAILED.
+// program's fails with FT_BAD_INPUT. A damaged one fails with FT_FAILED and the error's `damaged`
+// set; one that the system cannot read fails with FT_FAILED alone.
 ft_file *ft_file_open(ft_arena *arena, const char *path);
 
 // The first failure so far, with the file's path and the array's name.

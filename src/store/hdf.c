@@ -16,14 +16,19 @@ bool ft_hdf_sound(const ft_file *file) {
     return file->error.status == FT_OK;
 }
 
-void ft_hdf_fail(ft_file *file, const char *problem) {
-    if (!ft_hdf_sound(file))
-        return;
+static void describe_failure(ft_file *file, const char *problem) {
     if (file->subject)
         ft_error_set(&file->error, FT_FAILED, "", "%s: '%s' %s", file->path, file->subject,
                      problem);
     else
         ft_error_set(&file->error, FT_FAILED, "", "%s: %s", file->path, problem);
+}
+
+void ft_hdf_fail(ft_file *file, const char *problem) {
+    if (!ft_hdf_sound(file))
+        return;
+    describe_failure(file, problem);
+    file->error.damaged = !file->draft;
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *result) {
@@ -33,6 +38,9 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *re
         return 0;
     snprintf(found->detail, sizeof found->detail, "%.*s", (int)strcspn(entry->desc, ":\n"),
              entry->desc);
+    if (entry->maj_num == H5E_RESOURCE &&
+        (entry->min_num == H5E_NOSPACE || entry->min_num == H5E_CANTALLOC))
+        found->system_error = ENOMEM;
     for (const char *at = entry->desc; (at = strstr(at, marker)); at++)
         found->system_error = (int)strtol(at + strlen(marker), NULL, 10);
     return 0;
@@ -42,13 +50,13 @@ static void record_failure(ft_file *file, int cause) {
     diagnosis found = {0};
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &found);
     // After a failed open, newer releases look for connectors of their own, which overwrites errno.
-    if (!file->draft && file->id < 0)
+    if (!file->draft && (file->id < 0 || found.system_error))
         cause = found.system_error;
     if (file->draft)
         ft_error_set(&file->error, FT_FAILED, "", "%s: cannot write: %s", file->path,
                      cause ? strerror(cause) : found.detail);
     else if (cause)
-        ft_hdf_fail(file, ft_format(file->arena, "cannot be read: %s", strerror(cause)));
+        describe_failure(file, ft_format(file->arena, "cannot be read: %s", strerror(cause)));
     else
         ft_hdf_fail(file, ft_format(file->arena, "is damaged%s (%s)",
                                     file->id < 0 ? ", or is not an HDF5 file" : "", found.detail));

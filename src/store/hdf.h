@@ -41,7 +41,8 @@ hid_t ft_hdf_hold(ft_file *file, hid_t id);
 
 bool ft_hdf_sound(const ft_file *file);
 
-// Records "path: 'subject' problem", unless there is an earlier failure.
+// Records "path: 'subject' problem" as a fault in the file's contents, unless there is an earlier
+// failure.
 void ft_hdf_fail(ft_file *file, const char *problem);
 
 // These hold the handles that they return.

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -14,6 +13,11 @@ static void release(void *descriptor) {
     close(*(int *)descriptor);
 }
 
+// Lustre without its flock option says ENOSYS, and NFS without its lock daemon says ENOLCK.
+static bool means_no_locks(int cause) {
+    return cause == ENOSYS || cause == ENOLCK || cause == EOPNOTSUPP || cause == EINVAL;
+}
+
 ft_status ft_claim_run(ft_arena *arena, const char *folder, ft_claim *claim, ft_error *error) {
     FT_TRY(ft_make_folder(folder, error));
     int *descriptor = FT_NEW(arena, int, 1);
@@ -21,11 +25,16 @@ ft_status ft_claim_run(ft_arena *arena, const char *folder, ft_claim *claim, ft_
     if (*descriptor < 0)
         return FT_FAIL(error, FT_FAILED, "%s: cannot write: %s", folder, strerror(errno));
     ft_arena_defer(arena, release, descriptor);
-    if (flock(*descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        *claim = FT_BUSY;
-    else if (ft_path_exists(ft_format(arena, "%s/" FT_RESULT_FILE, folder)))
-        *claim = FT_FINISHED;
-    else
-        *claim = FT_CLAIMED;
+    // Not flock, which on GPFS holds within one node only.
+    const struct flock whole_file = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    const int cause = fcntl(*descriptor, F_SETLK, &whole_file) == 0 ? 0 : errno;
+    *claim = FT_BUSY;
+    if (cause == EAGAIN || cause == EACCES)
+        return FT_OK;
+    if (cause && !means_no_locks(cause))
+        return FT_FAIL(error, FT_FAILED, "%s: cannot lock: %s", folder, strerror(cause));
+    ft_path_kind result;
+    FT_TRY(ft_path_find(ft_format(arena, "%s/" FT_RESULT_FILE, folder), &result, error));
+    *claim = result == FT_PATH_ABSENT ? FT_CLAIMED : FT_FINISHED;
     return FT_OK;
 }

@@ -1,6 +1,7 @@
 #include "study/folder.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/digest.h"
@@ -51,25 +52,55 @@ static ft_status record_data(ft_arena *arena, ft_plan *plan, const ft_manifest *
     return FT_OK;
 }
 
+// The damaged study.yaml may be the very file that is run. Cut short before its list of runs, it
+// may still read as a study, though not as the one that was meant.
+static bool is_run_from(const ft_plan *plan, const char *path) {
+    struct stat given, stored;
+    const char *source = plan->study.source.place.source;
+    return source && stat(source, &given) == 0 && stat(path, &stored) == 0 &&
+           given.st_dev == stored.st_dev && given.st_ino == stored.st_ino;
+}
+
 ft_status ft_folder_check(ft_arena *arena, ft_plan *plan, ft_error *error) {
-    if (ft_path_exists(plan->folder) && !ft_path_is_folder(plan->folder))
+    ft_path_kind kind;
+    FT_TRY(ft_path_find(plan->folder, &kind, error));
+    if (kind == FT_PATH_FILE)
         return FT_FAIL(error, FT_BAD_INPUT, "%s: not a folder", plan->folder);
     const ft_parent *parent = &plan->study.cells->variants->recipe.parent;
-    if (parent->name && ft_path_exists(ft_run_folder(arena, plan->folder, parent->name)))
-        return FT_FAIL(error, FT_BAD_INPUT,
-                       "%s holds the run that is replayed; give the replay a folder of its own",
-                       plan->folder);
-    ft_manifest before = {0};
-    if (ft_manifest_exists(arena, plan->folder))
-        FT_TRY(ft_manifest_read(arena, plan->folder, &before, error));
+    if (parent->name) {
+        FT_TRY(ft_path_find(ft_run_folder(arena, plan->folder, parent->name), &kind, error));
+        if (kind != FT_PATH_ABSENT)
+            return FT_FAIL(error, FT_BAD_INPUT,
+                           "%s holds the run that is replayed; give the replay a folder of its own",
+                           plan->folder);
+    }
+    ft_manifest before;
+    const ft_status status = ft_manifest_find(arena, plan->folder, &before, error);
+    if (status != FT_OK &&
+        (!error->damaged || is_run_from(plan, ft_manifest_path(arena, plan->folder))))
+        return status;
     return record_data(arena, plan, &before, error);
+}
+
+static ft_status set_aside_damaged_manifest(ft_arena *arena, const char *folder, ft_error *error) {
+    ft_manifest before;
+    const ft_status status = ft_manifest_find(arena, folder, &before, error);
+    if (status == FT_OK || !error->damaged)
+        return status;
+    const char *path = ft_manifest_path(arena, folder);
+    fprintf(stderr, "fedtrial: warning: %s: is damaged; it is set aside and written again\n", path);
+    return ft_set_aside(path, "damaged", error);
 }
 
 ft_status ft_folder_open(ft_arena *arena, const ft_plan *plan, const ft_jobs *jobs,
                          ft_error *error) {
     const char *nearest = plan->folder;
-    while (!ft_path_exists(nearest) && strlen(nearest) > 1)
-        nearest = ft_path_folder(arena, nearest);
+    ft_path_kind kind;
+    for (;; nearest = ft_path_folder(arena, nearest)) {
+        FT_TRY(ft_path_find(nearest, &kind, error));
+        if (kind != FT_PATH_ABSENT || strlen(nearest) <= 1)
+            break;
+    }
     struct statvfs disk;
     const double needed = ft_plan_totals(plan, jobs).disk_bytes;
     if (statvfs(nearest, &disk) == 0 && disk.f_blocks > 0) {
@@ -82,6 +113,7 @@ ft_status ft_folder_open(ft_arena *arena, const ft_plan *plan, const ft_jobs *jo
                            ft_bytes_text(arena, available));
     }
     FT_TRY(ft_make_folder(ft_run_folder(arena, plan->folder, ""), error));
+    FT_TRY(set_aside_damaged_manifest(arena, plan->folder, error));
     const ft_node resolved = ft_source_resolved(arena, &plan->study.source);
     return ft_manifest_write(arena, plan->folder, &resolved, &plan->study.manifest, error);
 }

@@ -240,20 +240,29 @@ const char *ft_run_folder(ft_arena *arena, const char *study_folder, const char 
     return ft_format(arena, "%s/runs/%s", study_folder, run);
 }
 
-void ft_job_survey(ft_job *job, const char *study_folder) {
-    ft_arena *arena = ft_arena_create();
-    const char *folder = ft_run_folder(arena, study_folder, job->name);
+static ft_status survey(ft_arena *arena, ft_job *job, const char *folder, ft_error *error) {
     job->left = 0;
-    if (!ft_path_exists(ft_format(arena, "%s/" FT_RESULT_FILE, folder))) {
-        const ft_recipe *recipe = &job->variant->recipe;
-        const int64_t rounds = ft_recipe_rounds(recipe);
-        const ft_chain all = ft_segments_in(arena, folder);
-        int64_t reached = recipe->parent.round;
-        for (int i = 0; i < all.count; i++)
-            reached = FT_MAX(reached, all.segments[i].last);
-        job->left = (double)FT_MAX(rounds - reached, 1) / FT_MAX(rounds - recipe->parent.round, 1);
-    }
+    ft_path_kind result;
+    FT_TRY(ft_path_find(ft_format(arena, "%s/" FT_RESULT_FILE, folder), &result, error));
+    if (result != FT_PATH_ABSENT)
+        return FT_OK;
+    const ft_recipe *recipe = &job->variant->recipe;
+    const int64_t rounds = ft_recipe_rounds(recipe);
+    ft_chain all;
+    FT_TRY(ft_segments_in(arena, folder, &all, error));
+    int64_t reached = recipe->parent.round;
+    for (int i = 0; i < all.count; i++)
+        reached = FT_MAX(reached, all.segments[i].last);
+    job->left = (double)FT_MAX(rounds - reached, 1) / FT_MAX(rounds - recipe->parent.round, 1);
+    return FT_OK;
+}
+
+ft_status ft_job_survey(ft_job *job, const char *study_folder, ft_error *error) {
+    ft_arena *arena = ft_arena_create();
+    const ft_status status =
+        survey(arena, job, ft_run_folder(arena, study_folder, job->name), error);
     ft_arena_destroy(arena);
+    return status;
 }
 
 const char *ft_job_title(ft_arena *arena, const ft_job *job) {

@@ -44,7 +44,7 @@ int ft_dealt_to(int item, int hands);
 const char *ft_run_folder(ft_arena *arena, const char *study_folder, const char *run);
 
 // Sets `left` from the names of the files in the study's folder.
-void ft_job_survey(ft_job *job, const char *study_folder);
+ft_status ft_job_survey(ft_job *job, const char *study_folder, ft_error *error);
 
 // "partition.alpha=0.1, ditto, seed 3"
 const char *ft_job_title(ft_arena *arena, const ft_job *job);

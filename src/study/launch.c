@@ -15,11 +15,14 @@ static ft_status set_aside_if_damaged(const ft_job *job, const char *folder, ft_
     ft_arena *arena = ft_arena_create();
     const char *path =
         ft_format(arena, "%s/" FT_RESULT_FILE, ft_run_folder(arena, folder, job->name));
-    ft_status status = ft_path_exists(path) ? ft_stored_check(path, job->name, error) : FT_OK;
-    if (status == FT_FAILED && access(path, R_OK) == 0) {
+    ft_path_kind result;
+    ft_status status = ft_path_find(path, &result, error);
+    if (result != FT_PATH_ABSENT)
+        status = ft_stored_check(path, job->name, error);
+    if (status != FT_OK && error->damaged) {
         fprintf(stderr, "fedtrial: warning: %s; it is set aside and computed again\n",
                 error->message);
-        status = ft_set_aside(path, error);
+        status = ft_set_aside(path, "damaged", error);
     }
     ft_arena_destroy(arena);
     return status;
@@ -34,7 +37,8 @@ static ft_status survey(ft_arena *arena, const ft_comm *world, const char *folde
     for (int i = ft_comm_rank(world); i < jobs->count && status == FT_OK;
          i += ft_comm_size(world)) {
         status = set_aside_if_damaged(&jobs->items[i], folder, error);
-        ft_job_survey(&jobs->items[i], folder);
+        if (status == FT_OK)
+            status = ft_job_survey(&jobs->items[i], folder, error);
         left[i] = llround(jobs->items[i].left / unit);
     }
     FT_TRY(ft_comm_agree(world, status, error));
@@ -80,7 +84,7 @@ static ft_jobs unfinished(ft_arena *arena, const ft_jobs *jobs, int stage) {
 static ft_status conclude(ft_plan *plan, const ft_launch *launch, ft_error *error) {
     int missing = 0;
     for (int i = 0; i < plan->jobs.count && launch->shards > 1; i++) {
-        ft_job_survey(&plan->jobs.items[i], plan->folder);
+        FT_TRY(ft_job_survey(&plan->jobs.items[i], plan->folder, error));
         missing += plan->jobs.items[i].left > 0;
     }
     if (missing == 0)

@@ -119,7 +119,10 @@ static ft_status check_history(const family *f, bool continues) {
     const ft_node *at = &recipe->sections[FT_FORGET].node;
     if (!ft_recipe_forgets(parent) && parent->parent.recipe)
         return FT_REFUSE_AT(error, at, "the stored run is a replay; unlearn the run it came from");
-    if (!ft_recipe_forgets(parent) && !ft_path_exists(result))
+    ft_path_kind kind = FT_PATH_FILE;
+    if (!ft_recipe_forgets(parent))
+        FT_TRY(ft_path_find(result, &kind, error));
+    if (kind == FT_PATH_ABSENT)
         return FT_REFUSE_AT(error, at, "the stored run has not finished, so it gives no original");
     for (ft_section section = FT_TRAINING; section < FT_AUDIT; section++) {
         const bool free = section == FT_EVALUATE || section == FT_CHECKPOINT ||

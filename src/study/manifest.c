@@ -9,7 +9,7 @@
 #include "base/yaml.h"
 #include "store/file.h"
 
-static const char *manifest_path(ft_arena *arena, const char *folder) {
+const char *ft_manifest_path(ft_arena *arena, const char *folder) {
     return ft_format(arena, "%s/study.yaml", folder);
 }
 
@@ -56,7 +56,7 @@ ft_status ft_manifest_write(ft_arena *arena, const char *folder, const ft_node *
                             const ft_manifest *manifest, ft_error *error) {
     ft_node root = ft_node_copy(arena, study);
     ft_node_put(arena, &root, "resolved", resolved_node(arena, manifest));
-    return ft_write_text(manifest_path(arena, folder), ft_yaml_text(arena, &root), error);
+    return ft_write_text(ft_manifest_path(arena, folder), ft_yaml_text(arena, &root), error);
 }
 
 // The texts of a list's items, or of one entry in each; NULL when any is missing.
@@ -104,28 +104,57 @@ static bool read_resolved(ft_arena *arena, const ft_node *map, ft_manifest *mani
     return true;
 }
 
-bool ft_manifest_exists(ft_arena *arena, const char *folder) {
-    return ft_path_exists(manifest_path(arena, folder));
+#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+
+// Whether fedtrial has started a run here, which makes the folder's study.yaml its own.
+static ft_status holds_runs(ft_arena *arena, const char *folder, bool *holds, ft_error *error) {
+    const char *pattern = FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS;
+    ft_listing runs;
+    FT_TRY(ft_list_folder(arena, ft_format(arena, "%s/runs", folder), pattern, &runs, error));
+    *holds = runs.count > 0;
+    return FT_OK;
+}
+
+ft_status ft_manifest_find(ft_arena *arena, const char *folder, ft_manifest *manifest,
+                           ft_error *error) {
+    const char *path = ft_manifest_path(arena, folder);
+    *manifest = (ft_manifest){0};
+    ft_path_kind kind;
+    FT_TRY(ft_path_find(path, &kind, error));
+    if (kind == FT_PATH_ABSENT)
+        return FT_OK;
+    ft_node root;
+    const ft_status parsed = ft_yaml_read(arena, path, &root, error);
+    if (parsed == FT_FAILED || kind == FT_PATH_FOLDER)
+        return parsed;
+    const ft_node *map = parsed == FT_OK ? ft_node_find(&root, "resolved") : NULL;
+    const char *version = ft_node_find_text(map, "format_version");
+    if (version && strtol(version, NULL, 10) > FT_FORMAT_VERSION)
+        return FT_REFUSE_AT(error, map, "format version %s needs a newer fedtrial", version);
+    if (version && read_resolved(arena, map, manifest)) {
+        const char *name = ft_node_find_text(&root, "name");
+        manifest->name = name ? name : "";
+        return FT_OK;
+    }
+    *manifest = (ft_manifest){0};
+    bool ours = version != NULL;
+    if (!ours)
+        FT_TRY(holds_runs(arena, folder, &ours, error));
+    if (!ours)
+        return FT_FAIL(error, FT_BAD_INPUT,
+                       "%s was not written by `fedtrial run`; results need a folder of their own",
+                       path);
+    ft_error_set(error, FT_BAD_INPUT, "",
+                 "%s: is damaged; running the study's own file again replaces it", path);
+    error->damaged = true;
+    return FT_BAD_INPUT;
 }
 
 ft_status ft_manifest_read(ft_arena *arena, const char *folder, ft_manifest *manifest,
                            ft_error *error) {
-    if (!ft_manifest_exists(arena, folder))
+    FT_TRY(ft_manifest_find(arena, folder, manifest, error));
+    if (!manifest->runs)
         return FT_FAIL(error, FT_BAD_INPUT,
                        "%s: not a study's folder, which `fedtrial run` gives a study.yaml", folder);
-    ft_node root;
-    FT_TRY(ft_yaml_read(arena, manifest_path(arena, folder), &root, error));
-    const char *name = ft_node_find_text(&root, "name");
-    *manifest = (ft_manifest){.name = name ? name : ""};
-    const ft_node *map = ft_node_find(&root, "resolved");
-    const char *version = ft_node_find_text(map, "format_version");
-    if (!version)
-        return FT_FAIL(error, FT_BAD_INPUT,
-                       "%s was not written by `fedtrial run`; results need a folder of their own",
-                       root.place.source);
-    if (strtol(version, NULL, 10) > FT_FORMAT_VERSION)
-        return FT_REFUSE_AT(error, map, "format version %s needs a newer fedtrial", version);
-    if (!read_resolved(arena, map, manifest))
-        return FT_REFUSE_AT(error, map, "damaged; delete this file and run the study again");
     return FT_OK;
 }

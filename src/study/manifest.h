@@ -23,11 +23,17 @@ typedef struct {
     const char **data; // "DIGEST NAME" for each data set that runs in this folder have read
 } ft_manifest;
 
-bool ft_manifest_exists(ft_arena *arena, const char *folder);
+const char *ft_manifest_path(ft_arena *arena, const char *folder);
 
 ft_status ft_manifest_write(ft_arena *arena, const char *folder, const ft_node *study,
                             const ft_manifest *manifest, ft_error *error);
 
+// Reads the folder's manifest, or gives an empty one when it has none. A study.yaml that fedtrial
+// wrote and that has been torn since fails with the error's `damaged` set.
+ft_status ft_manifest_find(ft_arena *arena, const char *folder, ft_manifest *manifest,
+                           ft_error *error);
+
+// The same, but a folder without a manifest is refused.
 ft_status ft_manifest_read(ft_arena *arena, const char *folder, ft_manifest *manifest,
                            ft_error *error);
 

@@ -76,7 +76,6 @@ void ft_plan_print(ft_arena *arena, ft_plan *plan, FILE *out) {
     fprintf(out, layout, "run", "state", "core-hours", "memory", "disk", "what");
     int trials = 0, relatives = 0;
     for (ft_job *job = plan->jobs.items; job < plan->jobs.items + plan->jobs.count; job++) {
-        ft_job_survey(job, plan->folder);
         const ft_estimate *estimate = &job->variant->estimate;
         trials += job->is_trial;
         relatives += job->variant->title != NULL;

@@ -30,7 +30,8 @@ typedef struct {
 
 ft_totals ft_plan_totals(const ft_plan *plan, const ft_jobs *jobs);
 
-// Lists the runs with their costs, and suggests a number of ranks.
+// Lists the runs with their costs, and suggests a number of ranks. The jobs must have been
+// surveyed.
 void ft_plan_print(ft_arena *arena, ft_plan *plan, FILE *out);
 
 #endif

@@ -19,6 +19,11 @@ void ft_stop_on_signals(void) {
     sigemptyset(&action.sa_mask);
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGPIPE, &action, NULL);
+    // Under nohup the job is meant to outlive its terminal.
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
     // A second Ctrl-C ends the process at once.
     action.sa_flags |= SA_RESETHAND;
     sigaction(SIGINT, &action, NULL);

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-// From now on SIGUSR1, SIGTERM and SIGINT ask for a stop.
+// From now on SIGUSR1, SIGTERM, SIGINT, SIGHUP and a write to a closed pipe ask for a stop.
 void ft_stop_on_signals(void);
 
 // So does the clock, once ft_now() has reached this time.

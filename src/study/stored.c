@@ -36,10 +36,14 @@ ft_status ft_stored_read(ft_arena *arena, const char *folder, ft_stored *stored,
     const char *result = ft_format(arena, "%s/" FT_RESULT_FILE, folder);
     ft_status status = FT_FAIL(error, FT_BAD_INPUT,
                                "%s: no run is stored here; a run's folder is DIR/runs/RUN", folder);
-    if (ft_path_exists(result))
+    ft_path_kind kind;
+    ft_chain all;
+    FT_TRY(ft_path_find(result, &kind, error));
+    FT_TRY(ft_segments_in(arena, folder, &all, error));
+    if (kind != FT_PATH_ABSENT)
         status = read_from(arena, result, stored, error);
-    const ft_chain all = ft_segments_in(arena, folder);
-    for (int i = 0; i < all.count && status != FT_OK; i++)
+    for (int i = 0; i < all.count && status != FT_OK && (status != FT_FAILED || error->damaged);
+         i++)
         status = read_from(arena, all.segments[i].path, stored, error);
     return status;
 }

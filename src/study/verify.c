@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/digest.h"
 #include "base/path.h"
@@ -12,6 +11,7 @@
 #include "store/file.h"
 #include "study/claim.h"
 #include "study/jobs.h"
+#include "study/manifest.h"
 #include "study/prepare.h"
 #include "study/stored.h"
 
@@ -30,18 +30,29 @@ static void note_fault(audit *a, const char *message) {
     a->faults++;
 }
 
-static void check_file(audit *a, const char *path, const char *run) {
+static bool is_there(audit *a, const char *path) {
+    ft_error error;
+    ft_path_kind kind;
+    if (ft_path_find(path, &kind, &error) != FT_OK)
+        note_fault(a, error.message);
+    return kind != FT_PATH_ABSENT;
+}
+
+static void set_aside(audit *a, const char *path, const char *suffix) {
+    ft_error error;
+    if (ft_set_aside(path, suffix, &error) != FT_OK)
+        note_fault(a, error.message);
+}
+
+static void check_file(audit *a, const char *path, const char *run, bool repair) {
     ft_error error;
     a->files++;
-    const ft_status status = ft_stored_check(path, run, &error);
-    if (status == FT_OK)
+    if (ft_stored_check(path, run, &error) == FT_OK)
         return;
     note_fault(a, error.message);
-    if (status == FT_FAILED && access(path, R_OK) == 0) {
-        a->damaged++;
-        if (a->repair && ft_set_aside(path, &error) != FT_OK)
-            note_fault(a, error.message);
-    }
+    a->damaged += error.damaged;
+    if (repair && error.damaged)
+        set_aside(a, path, "damaged");
 }
 
 static void note_gap(audit *a, const char *folder, int64_t first, int64_t last) {
@@ -52,22 +63,28 @@ static void note_gap(audit *a, const char *folder, int64_t first, int64_t last) 
     a->damaged++;
 }
 
-static bool check_files(audit *a, ft_arena *arena, const char *folder, const ft_stored *stored) {
+static bool check_files(audit *a, ft_arena *arena, const char *folder, const ft_stored *stored,
+                        bool repair) {
     const char *result = ft_format(arena, "%s/" FT_RESULT_FILE, folder);
     const int faults = a->faults, damaged = a->damaged;
-    if (ft_path_exists(result))
-        check_file(a, result, stored->name);
-    const ft_chain all = ft_segments_in(arena, folder);
+    ft_error error;
+    ft_chain all;
+    if (ft_segments_in(arena, folder, &all, &error) != FT_OK) {
+        note_fault(a, error.message);
+        return false;
+    }
+    if (is_there(a, result))
+        check_file(a, result, stored->name, repair);
     int64_t reached = stored->start;
     for (const ft_segment *segment = all.segments; segment < all.segments + all.count; segment++) {
-        check_file(a, segment->path, stored->name);
+        check_file(a, segment->path, stored->name, repair);
         note_gap(a, folder, reached + 1, segment->first - 1);
         reached = FT_MAX(reached, segment->last);
     }
     note_gap(a, folder, reached + 1, stored->end);
     // Without its result the run counts as unfinished, and so its segments are written again.
-    if (a->repair && a->damaged > damaged)
-        rename(result, ft_format(arena, "%s.before-repair", result));
+    if (repair && a->damaged > damaged)
+        set_aside(a, result, "before-repair");
     return a->faults == faults;
 }
 
@@ -100,21 +117,30 @@ static ft_status recompute(audit *a, const char *folder, const ft_stored *stored
 static void check_run(audit *a, ft_arena *arena, const char *folder, const char *name) {
     ft_error error;
     ft_stored stored;
-    const bool readable = ft_stored_read(a->arena, folder, &stored, &error) == FT_OK;
+    const ft_status read = ft_stored_read(a->arena, folder, &stored, &error);
+    if (read == FT_FAILED && !error.damaged) {
+        note_fault(a, error.message);
+        return;
+    }
+    const bool readable = read == FT_OK;
     if (!readable)
         stored = (ft_stored){.name = ft_path_name(arena, folder)};
     stored.name = name ? name : stored.name;
+    // A folder that cannot be locked, such as a read-only one, is still checked.
     ft_claim claim = FT_CLAIMED;
-    if (a->repair && readable &&
-        (ft_claim_run(arena, folder, &claim, &error) != FT_OK || claim == FT_BUSY)) {
-        note_fault(
-            a, claim == FT_BUSY
-                   ? ft_format(arena, "%s: a job is at work here, so nothing is repaired", folder)
-                   : error.message);
+    const bool unlocked =
+        a->repair && readable && ft_claim_run(arena, folder, &claim, &error) != FT_OK;
+    if (!unlocked && claim == FT_BUSY) {
+        note_fault(a,
+                   ft_format(arena, "%s: a job is at work here, so nothing is repaired", folder));
         return;
     }
-    const int files = a->files;
-    const bool sound = check_files(a, arena, folder, &stored);
+    const int files = a->files, damaged = a->damaged;
+    const bool sound = check_files(a, arena, folder, &stored, a->repair && !unlocked);
+    if (unlocked && a->damaged > damaged) {
+        note_fault(a, ft_format(arena, "%s, so nothing is repaired", error.message));
+        a->damaged = damaged;
+    }
     a->runs += a->files > files;
     if (!sound || !readable || a->samples == 0)
         return;
@@ -130,14 +156,22 @@ static void check_run(audit *a, ft_arena *arena, const char *folder, const char 
 
 static void check_tables(audit *a, const char *folder) {
     const char *path = ft_format(a->arena, "%s/results.h5", folder);
-    if (!ft_path_exists(path))
+    if (!is_there(a, path))
         return;
     ft_error error;
     ft_file *file = ft_file_open(a->arena, path);
     ft_file_check(file);
     a->files++;
     if (ft_file_status(file, &error) != FT_OK)
-        note_fault(a, ft_format(a->arena, "%s; `fedtrial report` writes it again", error.message));
+        note_fault(a, ft_format(a->arena, "%s%s", error.message,
+                                error.damaged ? "; `fedtrial report` writes it again" : ""));
+}
+
+static void check_manifest(audit *a, const char *folder) {
+    ft_error error;
+    ft_manifest manifest;
+    if (ft_manifest_find(a->arena, folder, &manifest, &error) != FT_OK)
+        note_fault(a, error.message);
 }
 
 static ft_status summarise(const audit *a, const char *folder, ft_error *error) {
@@ -160,12 +194,16 @@ static ft_status summarise(const audit *a, const char *folder, ft_error *error) 
 
 ft_status ft_verify(const char *folder, int samples, bool repair, FILE *out, ft_error *error) {
     audit a = {.arena = ft_arena_create(), .samples = samples, .repair = repair, .out = out};
-    int count = 0;
-    const char **runs = ft_list_folder(a.arena, ft_run_folder(a.arena, folder, ""), "*", &count);
+    ft_listing runs;
+    if (ft_list_folder(a.arena, ft_run_folder(a.arena, folder, ""), "*", &runs, error) != FT_OK)
+        note_fault(&a, error->message);
+    const int count = runs.count;
+    if (count > 0)
+        check_manifest(&a, folder);
     for (int i = 0; i < FT_MAX(count, 1); i++) {
         ft_arena *arena = ft_arena_create();
-        check_run(&a, arena, count ? ft_run_folder(a.arena, folder, runs[i]) : folder,
-                  count ? runs[i] : NULL);
+        check_run(&a, arena, count ? ft_run_folder(a.arena, folder, runs.names[i]) : folder,
+                  count ? runs.names[i] : NULL);
         ft_arena_destroy(arena);
     }
     check_tables(&a, folder);

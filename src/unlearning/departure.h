@@ -27,6 +27,10 @@ typedef struct {
     bool visited; // in this step
 } ft_past;
 
+// Whether the system has failed to read this rank's stored updates. Damaged ones are no failure,
+// since they are computed again.
+ft_status ft_past_status(const ft_past *past, ft_error *error);
+
 typedef struct {
     ft_departure departure; // first, so that a hook's argument leads back here
     ft_run *run;

@@ -23,18 +23,22 @@ ft_status ft_check_past(const ft_recipe *recipe, ft_error *error) {
                      recipe->sections[FT_UNLEARN].component->name);
 }
 
-// NULL when no segment holds the round.
-static ft_file *open_round(ft_arena *arena, const char *folder, int64_t round) {
-    const ft_chain all = ft_segments_in(arena, folder);
-    for (int i = 0; i < all.count; i++)
+// The file is NULL when no segment holds the round.
+static ft_status open_round(ft_arena *arena, const char *folder, int64_t round, ft_file **file,
+                            ft_error *error) {
+    *file = NULL;
+    ft_chain all;
+    FT_TRY(ft_segments_in(arena, folder, &all, error));
+    for (int i = 0; i < all.count && !*file; i++)
         if (all.segments[i].first <= round && round <= all.segments[i].last)
-            return ft_file_open(arena, all.segments[i].path);
-    return NULL;
+            *file = ft_file_open(arena, all.segments[i].path);
+    return FT_OK;
 }
 
 static ft_status read_model(ft_arena *arena, ft_run *run, const char *folder, int64_t round,
                             ft_error *error) {
-    ft_file *file = open_round(arena, folder, round);
+    ft_file *file = NULL;
+    FT_TRY(open_round(arena, folder, round, &file, error));
     int64_t count = 0;
     const int64_t *rounds = file ? ft_get_integers(file, "models/round", arena, &count) : NULL;
     while (--count >= 0 && rounds[count] != round)
@@ -83,6 +87,11 @@ static void index_updates(ft_past *past, int64_t round) {
     qsort(past->index, past->count, sizeof *past->index, by_client);
 }
 
+ft_status ft_past_status(const ft_past *past, ft_error *error) {
+    const ft_status status = past->updates ? ft_file_status(past->updates, error) : FT_OK;
+    return status != FT_OK && error->damaged ? FT_OK : status;
+}
+
 const float *ft_visit_past(ft_departure *departure, int64_t round) {
     ft_unlearner *self = ft_unlearner_of(departure);
     ft_run *run = self->run;
@@ -101,10 +110,10 @@ const float *ft_visit_past(ft_departure *departure, int64_t round) {
         ft_model_initialise(run->model, run->request->seed, run->portable);
     else if (run->leads)
         status = read_model(past->arena, run, folder, round - 1, &self->error);
-    self->status = share_model(run, status, past->model, &self->error);
-
-    past->updates = open_round(past->arena, folder, round);
+    if (status == FT_OK)
+        status = open_round(past->arena, folder, round, &past->updates, &self->error);
     index_updates(past, round);
+    self->status = share_model(run, status, past->model, &self->error);
     return past->model;
 }
 

@@ -163,6 +163,12 @@ static void observe(ft_run *run, ft_role *role) {
     self->costs[FT_BYTES_SENT] += self->departure.length == 0 && self->in_step ? 0 : 2 * bytes;
 }
 
+// Each rank reads its own members' stored updates, and any of those reads may have failed.
+static ft_status end(ft_run *run, ft_role *role, ft_error *error) {
+    const ft_past *past = &((ft_unlearner *)role->state)->past;
+    return past->visited ? ft_comm_agree(run->comm, ft_past_status(past, error), error) : FT_OK;
+}
+
 static ft_status describe(ft_run *run, ft_role *role, const ft_results *results, ft_error *error) {
     ft_unlearner *self = role->state;
     if (ft_recipe_forget(run->recipe)->audited)
@@ -182,4 +188,5 @@ const ft_suite ft_unlearning_suite = {.name = "unlearning",
                                       .begin = begin,
                                       .aggregate = aggregate,
                                       .observe = observe,
+                                      .end = end,
                                       .describe = describe};

@@ -1,6 +1,7 @@
 """Signals, kills, damage, full disks and rivals never cost more than the open segment."""
 
 import contextlib
+import fcntl
 import os
 import random
 import resource
@@ -221,15 +222,13 @@ def test_a_disk_that_fills_stops_the_run_cleanly(tmp_path, small_disk):
     path, out = write_study(tmp_path / "study.yaml", study(30)), small_disk / "out"
     fedtrial("run", path, "--out", out, "--time-limit", 0, status=75)
     lock = next(out.glob("runs/*/.lock"))
-    holder = subprocess.Popen(
-        ["flock", "--no-fork", lock, "sh", "-c", "echo; exec sleep 100"], stdout=subprocess.PIPE
-    )
-    with holder, started(path, out, ranks=2) as process:
-        holder.stdout.readline()
+    with lock.open("r+") as holder, contextlib.ExitStack() as stack:
+        fcntl.lockf(holder, fcntl.LOCK_EX)
+        process = stack.enter_context(started(path, out, ranks=2))
         while "Waiting for run" not in process.stderr.readline():
             assert process.poll() is None
         (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 100_000))
-        holder.kill()
+        holder.close()
         assert process.wait(60) == 1
         assert process.stderr.read().count("No space left on device") == 1
     assert 1 < reached(out) < 30

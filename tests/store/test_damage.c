@@ -60,6 +60,7 @@ static bool is_found_damaged(const char *path) {
         assert_int_equal(status, FT_FAILED);
         assert_contains(error.message, path);
         assert_contains(error.message, "is damaged");
+        assert_true(error.damaged);
     }
     ft_arena_destroy(arena);
     return status != FT_OK;
@@ -139,9 +140,10 @@ static void a_failed_write_keeps_the_old_file(void **state) {
         assert_int_equal(write_within(path, bytes, &error), FT_FAILED);
         assert_contains(error.message, "a.h5: cannot write: File too large");
         assert_false(is_found_damaged(path));
-        int count = 0;
-        ft_list_folder(*state, ft_path_folder(*state, path), "*", &count);
-        assert_int_equal(count, 1);
+        ft_listing files;
+        assert_ok(ft_list_folder(*state, ft_path_folder(*state, path), "*", &files, &error),
+                  &error);
+        assert_int_equal(files.count, 1);
     }
     assert_ok(write_within(path, 1300000, &error), &error);
 }

@@ -146,9 +146,10 @@ static void an_abandoned_draft_leaves_nothing(void **state) {
     ft_arena *inner = ft_arena_create();
     ft_append_row(ft_file_create(inner, ft_format(inner, "%s/a.h5", folder)), "x", FT_UINT8, 1, "");
     ft_arena_destroy(inner);
-    int count = 0;
-    ft_list_folder(*state, folder, "*", &count);
-    assert_int_equal(count, 0);
+    ft_listing files;
+    ft_error error;
+    assert_ok(ft_list_folder(*state, folder, "*", &files, &error), &error);
+    assert_int_equal(files.count, 0);
 }
 
 int main(void) {

@@ -17,14 +17,16 @@ double ft_stored_metric(const ft_stored_run *run, const char *name) {
     return run->state == FT_RUN_DONE && value ? *value : NAN;
 }
 
-static void read_progress(ft_arena *scratch, const char *folder, ft_stored_run *run) {
-    int count = 0;
-    const char **segments = ft_list_folder(scratch, folder, "rounds-*-*.h5", &count);
-    for (int i = 0; i < count; i++) {
-        const int64_t last = strtoll(strrchr(segments[i], '-') + 1, NULL, 10);
+static ft_status read_progress(ft_arena *scratch, const char *folder, ft_stored_run *run,
+                               ft_error *error) {
+    ft_listing segments;
+    FT_TRY(ft_list_folder(scratch, folder, "rounds-*-*.h5", &segments, error));
+    for (int i = 0; i < segments.count; i++) {
+        const int64_t last = strtoll(strrchr(segments.names[i], '-') + 1, NULL, 10);
         run->round = FT_MAX(run->round, last);
         run->state = FT_RUN_IN_PROGRESS;
     }
+    return FT_OK;
 }
 
 static ft_status read_tables(ft_arena *arena, ft_file *file, const char *path, ft_stored_run *run,
@@ -37,10 +39,10 @@ static ft_status read_tables(ft_arena *arena, ft_file *file, const char *path, f
     FT_TRY(ft_file_status(file, error));
     const char *const *status = ft_table_texts(&summary, "status");
     if (summary.rows != 1 || !status || !ft_table_texts(&summary, "partition_digest"))
-        return FT_FAIL(error, FT_FAILED, "%s: 'summary' is not that of one run", path);
+        return FT_DAMAGED(error, "%s: 'summary' is not that of one run", path);
     const char *const *name = ft_table_texts(&summary, "run");
     if (!name || strcmp(*name, run->name) != 0)
-        return FT_FAIL(error, FT_FAILED, "%s: it is another run's result", path);
+        return FT_DAMAGED(error, "%s: it is another run's result", path);
     const int64_t *diverged_round = ft_table_integers(&summary, "diverged_round");
     run->state = strcmp(*status, "done") == 0 ? FT_RUN_DONE : FT_RUN_DIVERGED;
     run->round = diverged_round ? *diverged_round : 0;
@@ -55,13 +57,14 @@ static ft_status read_run(ft_arena *arena, const char *study, ft_stored_run *run
     ft_arena *scratch = ft_arena_create();
     const char *folder = ft_format(scratch, "%s/runs/%s", study, run->name);
     const char *path = ft_format(scratch, "%s/run.h5", folder);
-    ft_status status = FT_OK;
-    if (ft_path_exists(path))
-        status = read_tables(arena, ft_file_open(scratch, path), path, run, error);
-    else
-        read_progress(scratch, folder, run);
+    ft_path_kind result;
+    ft_status status = ft_path_find(path, &result, error);
+    if (status == FT_OK)
+        status = result == FT_PATH_ABSENT
+                     ? read_progress(scratch, folder, run, error)
+                     : read_tables(arena, ft_file_open(scratch, path), path, run, error);
     ft_arena_destroy(scratch);
-    if (status != FT_FAILED)
+    if (status == FT_OK || !error->damaged)
         return status;
     run->state = FT_RUN_DAMAGED;
     run->damage = ft_format(arena, "%s", error->message);

@@ -29,7 +29,7 @@ typedef struct {
     const ft_stored_run **places; // by setting, then arm, then seed
 } ft_collection;
 
-// Fails only on a file from a newer program.
+// Fails on a file from a newer program, or one that the system cannot read, but not on damage.
 ft_status ft_collect(ft_arena *arena, const char *folder, const ft_manifest *manifest,
                      ft_collection *collection, ft_error *error);
 

@@ -33,6 +33,8 @@ static void print(ft_arena *arena, const ft_analysis *analysis, ft_report_format
 static ft_status save(const char *folder, const ft_analysis *analysis, ft_error *error) {
     if (access(folder, W_OK) == 0)
         return ft_write_results(folder, analysis, error);
+    if (errno != EACCES && errno != EPERM && errno != EROFS)
+        return FT_FAIL(error, FT_FAILED, "%s: cannot write: %s", folder, strerror(errno));
     fprintf(stderr, "fedtrial: warning: %s/results.h5 was not written: %s\n", folder,
             strerror(errno));
     return FT_OK;
