@@ -36,6 +36,7 @@ endfunction()
 foreach(folder base comm store stats nn data engine unlearning privacy incentives study)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(faults)
 add_subdirectory(fuzz)
 
 set(FEDTRIAL_PYTHON "" CACHE FILEPATH "The Python for the tests; by default python3, if it suits")
