@@ -6,25 +6,25 @@
 #include "engine/state.h"
 #include "engine/suite.h"
 
-// Typical of one current x86 core and a local disk.
-static const double STREAM_SECONDS = 1.2e-10; // a pass over one float of a vector
-static const double CLIENT_SECONDS = 1e-6;    // drawing and seating a client
-static const double SCORED_CLIENT_SECONDS = 6e-8, ROUND_SECONDS = 2e-5;
-static const double PARTITION_ROW_SECONDS = 5e-8, GENERATED_BYTE_SECONDS = 5e-10;
-static const double DISK_BYTE_SECONDS = 1.2e-9, FILE_SECONDS = 5e-3;
+// Typical of one current x86 core and a local disk. A row's time comes from ft_model_estimate.
+static const double UNIT_SECONDS[FT_WORK_UNITS] = {
+    [FT_CLIPPED_ROWS] = 1e-7,    [FT_STREAMED_FLOATS] = 1.5e-10, [FT_DOTTED_FLOATS] = 3e-10,
+    [FT_NOISED_FLOATS] = 1.5e-9, [FT_COMPARED_FLOATS] = 1.5e-10, [FT_SCALAR_CALLS] = 1.2e-8,
+    [FT_EIGEN_CUBES] = 1.6e-9,   [FT_DRAWN_CLIENTS] = 8e-8,      [FT_TRAINED_CLIENTS] = 1e-6,
+    [FT_SCORED_CLIENTS] = 6e-8,  [FT_PARTITIONED_ROWS] = 5e-8,   [FT_GENERATED_BYTES] = 5e-10,
+    [FT_WRITTEN_BYTES] = 2e-9,   [FT_COMMITTED_FILES] = 5e-3,    [FT_OPENED_FILES] = 1.5e-4,
+    [FT_LISTED_FILES] = 1e-6,    [FT_ARRAY_ACCESSES] = 4e-6,     [FT_INDEX_ENTRIES] = 2e-8};
+
 static const double FILE_BYTES = 32e3, PROCESS_BYTES = 40e6;
 static const double ROW_BYTES = 16, CLIENT_BYTES = 100; // of the partition and the scores
 
-// The sizes that a run's cost depends on.
-typedef struct {
-    double rounds, ancestor_rounds, evaluations, clients, cohort;
-    double rows, scored_rows; // of all clients
-    double model_bytes, server_bytes, state_bytes;
-} extent;
+// A cell is stored in the run's file, and again in the study's, whose column of run names counts
+// as one more cell in each row.
+static const double CELL_BYTES = 16, ROUND_CELLS = FT_METRICS + 4, CLIENT_CELLS = 8;
 
 // How many different clients are expected in so many rounds.
-static double drawn_in(const extent *size, double rounds) {
-    return size->clients * (1 - pow(1 - size->cohort / size->clients, rounds));
+static double drawn_in(const ft_workload *work, double rounds) {
+    return work->clients * (1 - pow(1 - work->cohort / work->clients, rounds));
 }
 
 // The rounds that a replay must compute again to reach its branch.
@@ -36,93 +36,130 @@ static double ancestor_rounds(const ft_parent *parent) {
            ancestor_rounds(&parent->recipe->parent);
 }
 
-static extent extent_of(const ft_recipe *recipe, const ft_partition *partition,
-                        const ft_model *model) {
+// Of a typical client, or of all clients when the method pools them.
+static int64_t member_rows(const ft_setup *setup) {
+    const int64_t clients = setup->partition->clients;
+    const int64_t rows = setup->partition->splits[FT_TRAIN].start[clients];
+    return ft_recipe_method(setup->recipe)->pooled ? rows : (rows + clients - 1) / clients;
+}
+
+static ft_workload sizes_of(const ft_setup *setup) {
+    const ft_recipe *recipe = setup->recipe;
     const ft_train_options *train = ft_recipe_train(recipe);
     const ft_method *method = ft_recipe_method(recipe);
     const ft_evaluate_options *evaluate = recipe->sections[FT_EVALUATE].common;
-    const int64_t clients = partition->clients;
+    const int64_t clients = setup->partition->clients, rows = member_rows(setup);
     const double rounds = (double)(ft_recipe_rounds(recipe) - recipe->parent.round);
-    const double model_bytes = (double)(ft_model_parameters(model, FT_WHOLE) * sizeof(float));
-    return (extent){.rounds = rounds,
-                    .ancestor_rounds = ancestor_rounds(&recipe->parent),
-                    .evaluations = evaluate->every ? ceil(rounds / (double)evaluate->every) : 1,
-                    .clients = (double)clients,
-                    .cohort = method->pooled ? 1 : (double)ft_amount_of(train->cohort, clients),
-                    .rows = partition->splits[FT_TRAIN].start[clients],
-                    .scored_rows = partition->splits[FT_TEST].start[clients] +
-                                   partition->splits[FT_VALIDATION].start[clients],
-                    .model_bytes = model_bytes,
-                    .server_bytes = method->server_vectors * model_bytes,
-                    .state_bytes =
-                        (double)(ft_client_state_shape(model, method).portable * sizeof(float))};
+    const double parameters = (double)ft_model_parameters(setup->model, FT_WHOLE);
+    return (ft_workload){
+        .rounds = rounds,
+        .evaluations = evaluate->every ? ceil(rounds / (double)evaluate->every) : 1,
+        .clients = (double)clients,
+        .cohort = method->pooled ? 1 : (double)ft_amount_of(train->cohort, clients),
+        .parameters = parameters,
+        .train_rows = setup->partition->splits[FT_TRAIN].start[clients],
+        .test_rows = setup->partition->splits[FT_TEST].start[clients],
+        .pass_rows = train->steps ? (double)train->steps * (double)ft_amount_of(train->batch, rows)
+                                  : (double)train->epochs * (double)rows,
+        .server_floats = method->server_vectors * parameters,
+        .client_floats = (double)ft_client_state_shape(setup->model, method).portable};
 }
 
-static void estimate_compute(const ft_recipe *recipe, const ft_model *model, const extent *size,
-                             ft_estimate *estimate) {
-    const ft_train_options *train = ft_recipe_train(recipe);
+static void count_training(const ft_setup *setup, ft_workload *work) {
+    const ft_recipe *recipe = setup->recipe;
     const ft_method *method = ft_recipe_method(recipe);
-    const ft_work work =
+    const ft_work each =
         method->work ? method->work(recipe->sections[FT_METHOD].options) : (ft_work){.passes = 1};
-    const double rows = ceil(method->pooled ? size->rows : size->rows / size->clients);
-    const int64_t batch = ft_amount_of(train->batch, (int64_t)rows);
-    const double pass =
-        train->steps ? (double)(train->steps * batch) : rows * (double)train->epochs;
-    const double visits = (size->rounds + size->ancestor_rounds) * size->cohort;
-    const double trained = visits * (work.passes * pass + work.epochs * rows) +
-                           size->evaluations * work.deploy_epochs * size->rows;
+    const double visits = (work->rounds + ancestor_rounds(&recipe->parent)) * work->cohort;
     const int scorings = !method->personal_only + (method->deploy != NULL);
-    const double scored = size->evaluations * scorings * size->scored_rows;
-    const double floats = size->model_bytes / sizeof(float);
+    const double scored_rows =
+        work->test_rows + setup->partition->splits[FT_VALIDATION].start[setup->partition->clients];
     // A copy in, a fixed-point sum out, and about three passes for each vector of state.
     const double streams = 4 + 3 * (method->client_vectors + method->reports_change);
-
-    const ft_model_cost cost = ft_model_estimate(model, batch);
-    estimate->operations = (3 * trained + scored) * floats;
-    estimate->seconds = trained * cost.train_seconds + scored * cost.score_seconds +
-                        visits * (CLIENT_SECONDS + streams * floats * STREAM_SECONDS) +
-                        size->rounds * (ROUND_SECONDS + 8 * floats * STREAM_SECONDS) +
-                        size->evaluations * size->clients * SCORED_CLIENT_SECONDS +
-                        size->rows * PARTITION_ROW_SECONDS;
-    estimate->rank_bytes = PROCESS_BYTES + cost.net_bytes + 10 * size->model_bytes +
-                           size->server_bytes + size->rows * ROW_BYTES +
-                           size->clients * CLIENT_BYTES;
+    double *units = work->units;
+    units[FT_TRAINED_ROWS] =
+        visits * (each.passes * work->pass_rows + each.epochs * (double)member_rows(setup)) +
+        work->evaluations * each.deploy_epochs * work->train_rows;
+    units[FT_SCORED_ROWS] = work->evaluations * scorings * scored_rows;
+    units[FT_STREAMED_FLOATS] = (visits * streams + work->rounds * 8) * work->parameters;
+    units[FT_TRAINED_CLIENTS] = visits;
+    units[FT_SCORED_CLIENTS] = work->evaluations * work->clients;
+    units[FT_PARTITIONED_ROWS] = work->train_rows + scored_rows;
+    work->table_cells = work->rounds * ROUND_CELLS + work->clients * CLIENT_CELLS;
+    work->rank_bytes = PROCESS_BYTES + 10 * work->parameters * sizeof(float) +
+                       work->train_rows * ROW_BYTES + work->clients * CLIENT_BYTES;
+    if (ft_dataset_is_generated(&recipe->sections[FT_DATA]))
+        work->spread_bytes = units[FT_GENERATED_BYTES] = setup->dataset->bytes;
 }
 
-static void estimate_disk(const ft_recipe *recipe, const extent *size, ft_estimate *estimate) {
-    const ft_checkpoint_options *checkpoint = ft_recipe_checkpoint(recipe);
-    const double commits =
-        fmax(1, fmin(size->rounds, ceil(estimate->seconds / checkpoint->seconds)));
-    const double snapshots = checkpoint->keep == FT_KEEP_ALL ? size->rounds : commits;
-    const double models = checkpoint->keep == FT_KEEP_LAST ? commits : size->rounds;
-    const double updates = checkpoint->keep == FT_KEEP_ALL ? size->rounds * size->cohort : 0;
-    const double changed = drawn_in(size, size->rounds / fmax(1, snapshots));
-    const double written = (models + updates) * size->model_bytes + commits * FILE_BYTES +
-                           snapshots * (size->server_bytes + changed * size->state_bytes);
-    const double last =
-        size->model_bytes + size->server_bytes + estimate->spread_bytes + FILE_BYTES;
-    // The result file, and the run's rows of the study's tables.
-    const double results = FILE_BYTES + 2 * size->model_bytes +
-                           (size->rows + size->scored_rows) * sizeof(int32_t) +
-                           size->clients * 128 + size->rounds * 3 * sizeof(ft_record);
-    estimate->disk_bytes = results + (checkpoint->keep == FT_KEEP_LAST ? last : written);
-    estimate->seconds += (written + results) * DISK_BYTE_SECONDS + (commits + 1) * FILE_SECONDS;
+// Adds the work of writing the run's files, and returns the bytes that stay.
+static double count_storage(const ft_setup *setup, double segments, ft_workload *work) {
+    const int keep = ft_recipe_checkpoint(setup->recipe)->keep;
+    const bool stateless = work->server_floats + work->client_floats + work->ledger_numbers == 0;
+    const double models = keep == FT_KEEP_LAST ? segments : work->rounds;
+    const double snapshots = keep == FT_KEEP_ALL || stateless ? models : segments;
+    const double updates = keep == FT_KEEP_ALL ? work->rounds * work->cohort : 0;
+    const double states =
+        work->client_floats > 0 ? snapshots * drawn_in(work, work->rounds / fmax(1, snapshots)) : 0;
+    // Beside its values, each of these has some numbers that say whose it is, and of which round.
+    const double keys = models + snapshots + 3 * updates + 2 * states;
+    const double model_bytes = work->parameters * sizeof(float);
+    const double state_bytes = work->client_floats * sizeof(float);
+    const double snapshot_bytes =
+        work->server_floats * sizeof(float) + work->ledger_numbers * sizeof(double);
+    const double history_bytes = work->rounds * sizeof(ft_record);
+    const double written = (models + updates) * model_bytes + snapshots * snapshot_bytes +
+                           states * state_bytes + keys * sizeof(int64_t) + history_bytes +
+                           segments * FILE_BYTES;
+    const double last = model_bytes + snapshot_bytes + drawn_in(work, work->rounds) * state_bytes +
+                        history_bytes + FILE_BYTES;
+
+    const ft_samples *samples = &setup->dataset->samples;
+    const double label_counts =
+        samples->labels ? fmin(work->train_rows, work->clients * samples->outputs) : 0;
+    const double results = FILE_BYTES + 2 * model_bytes + work->table_cells * CELL_BYTES +
+                           work->units[FT_PARTITIONED_ROWS] * sizeof(int32_t) +
+                           label_counts * 3 * sizeof(int64_t);
+    work->units[FT_WRITTEN_BYTES] += written + results;
+    work->units[FT_COMMITTED_FILES] += segments + 1;
+    work->units[FT_ARRAY_ACCESSES] += keys + models + snapshots + updates + states;
+    return results + (keep == FT_KEEP_LAST ? last : written);
+}
+
+static double seconds_of(const ft_setup *setup, const ft_workload *work) {
+    const int64_t rows = member_rows(setup);
+    const ft_model_cost cost =
+        ft_model_estimate(setup->model, ft_amount_of(ft_recipe_train(setup->recipe)->batch, rows));
+    double seconds =
+        work->units[FT_TRAINED_ROWS] * cost.train_seconds +
+        work->units[FT_CURVATURE_ROWS] * ft_model_estimate(setup->model, rows).train_seconds +
+        work->units[FT_SCORED_ROWS] * cost.score_seconds;
+    for (int unit = 0; unit < FT_WORK_UNITS; unit++)
+        seconds += work->units[unit] * UNIT_SECONDS[unit];
+    return seconds;
 }
 
 ft_estimate ft_estimate_run(const ft_setup *setup) {
     const ft_recipe *recipe = setup->recipe;
-    const ft_dataset *dataset = setup->dataset;
-    const extent size = extent_of(recipe, setup->partition, setup->model);
-    ft_estimate estimate = {.cohort = (int64_t)size.cohort,
-                            .spread_bytes = drawn_in(&size, size.rounds) * size.state_bytes};
-    estimate_compute(recipe, setup->model, &size, &estimate);
+    ft_workload work = sizes_of(setup);
+    count_training(setup, &work);
+    const double operations =
+        (3 * work.units[FT_TRAINED_ROWS] + work.units[FT_SCORED_ROWS]) * work.parameters;
     for (const ft_suite *const *suite = recipe->suites; suite && *suite; suite++)
         if ((*suite)->applies(recipe) && (*suite)->estimate)
-            (*suite)->estimate(setup, &estimate);
-    estimate_disk(recipe, &size, &estimate);
-    if (ft_dataset_is_generated(&recipe->sections[FT_DATA])) {
-        estimate.spread_bytes += dataset->bytes;
-        estimate.seconds += dataset->bytes * GENERATED_BYTE_SECONDS;
-    }
-    return estimate;
+            (*suite)->estimate(setup, &work);
+    const double commits = ceil(seconds_of(setup, &work) / ft_recipe_checkpoint(recipe)->seconds);
+    const double segments = fmax(1, fmin(work.rounds, commits));
+    const double disk_bytes = count_storage(setup, segments, &work);
+    return (ft_estimate){
+        .seconds = seconds_of(setup, &work),
+        .operations = operations,
+        .rank_bytes = work.rank_bytes + ft_model_estimate(setup->model, 1).net_bytes +
+                      work.server_floats * sizeof(float) + work.ledger_numbers * sizeof(double) +
+                      work.table_cells * sizeof(double),
+        .spread_bytes =
+            work.spread_bytes + drawn_in(&work, work.rounds) * work.client_floats * sizeof(float),
+        .disk_bytes = disk_bytes,
+        .segments = segments,
+        .cohort = (int64_t)work.cohort};
 }

@@ -32,7 +32,7 @@ struct ft_suite {
 
     // Before any training, for each seed. Generated data has no features yet.
     ft_status (*check)(ft_arena *scratch, const ft_setup *setup, ft_error *error);
-    void (*estimate)(const ft_setup *setup, ft_estimate *estimate);
+    void (*estimate)(const ft_setup *setup, ft_workload *work);
 
     // When the recipe comes into force, before the run has a state. It may edit the run's
     // `dataset.samples` and `training`, set `keeps_messages`, and wrap `method` in one of its own.

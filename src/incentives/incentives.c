@@ -6,34 +6,32 @@
 
 #include "incentives/contest.h"
 
-// For one float, on a current x86 core.
-static const double PASS_SECONDS = 2e-10, NOISE_SECONDS = 1.5e-9, COMPARISON_SECONDS = 1.5e-10;
-
 static bool applies(const ft_recipe *recipe) {
     const ft_contest_terms terms = ft_contest_terms_of(recipe);
     return terms.keeps_accounts || terms.rule->combine;
 }
 
-static void estimate(const ft_setup *setup, ft_estimate *cost) {
+static void estimate(const ft_setup *setup, ft_workload *work) {
     const ft_contest_terms terms = ft_contest_terms_of(setup->recipe);
-    const int64_t clients = setup->partition->clients;
     const double floats = (double)ft_model_span(setup->model, FT_WHOLE).size;
-    const double cohort = (double)cost->cohort, depth = log2(cohort);
+    const double sent = work->rounds * work->cohort * floats, depth = log2(work->cohort);
     const int64_t attackers = terms.attack.client.count
                                   ? terms.attack.client.count
-                                  : ft_amount_of(terms.attack.attackers, clients);
-    const double attacking = terms.attack.strength > 0 ? (double)attackers / (double)clients : 0;
-    const double noised = attacking + (terms.mechanism_type == FT_NOISY_REPLY);
-    const double each = (4 + 6 * terms.has_own_models) * PASS_SECONDS + noised * NOISE_SECONDS +
-                        (terms.rule->combine ? depth * depth / 4 * COMPARISON_SECONDS : 0);
-    const int64_t rounds = ft_recipe_train(setup->recipe)->rounds - setup->recipe->parent.round;
-    if (terms.attack.private_copy)
-        cost->seconds *= 1 + attacking;
-    cost->seconds += (double)rounds * cohort * floats * each;
+                                  : ft_amount_of(terms.attack.attackers, setup->partition->clients);
+    const double attacking = terms.attack.strength > 0 ? (double)attackers / work->clients : 0;
+    double *units = work->units;
+    units[FT_TRAINED_ROWS] *= terms.attack.private_copy ? 1 + attacking : 1;
+    units[FT_STREAMED_FLOATS] += sent * (5 + 8 * terms.has_own_models);
+    units[FT_NOISED_FLOATS] += sent * (attacking + (terms.mechanism_type == FT_NOISY_REPLY));
+    units[FT_COMPARED_FLOATS] += terms.rule->combine ? sent * depth * depth / 4 : 0;
+    if (terms.keeps_accounts) {
+        work->ledger_numbers += work->clients * sizeof(ft_account) / sizeof(double);
+        work->table_cells += 5 * work->clients;
+    }
+    work->client_floats += terms.has_own_models * work->parameters;
     // Each message lies where it was made and, in slices, where it is combined.
-    cost->spread_bytes += (2 + terms.has_own_models) * cohort * floats * sizeof(float);
-    cost->rank_bytes += 6 * floats * sizeof(float) + (double)clients * sizeof(ft_account) +
-                        cohort * FT_BLOCK_WIDTH * sizeof(float);
+    work->spread_bytes += 2 * work->cohort * floats * sizeof(float);
+    work->rank_bytes += (6 * floats + work->cohort * FT_BLOCK_WIDTH) * sizeof(float);
 }
 
 static void adopt(ft_run *run, ft_role *role) {

@@ -52,6 +52,14 @@ static size_t *flat_places(const ft_run *run, int64_t count) {
     return places;
 }
 
+int64_t ft_canary_count(const ft_setup *setup) {
+    const ft_choice *audit = &setup->recipe->sections[FT_AUDIT];
+    if (audit->component != &ft_canary_audit)
+        return 0;
+    return FT_MIN(((const options *)audit->options)->canaries,
+                  setup->partition->clients * (int64_t)ft_model_parameters(setup->model, FT_WHOLE));
+}
+
 ft_canaries *ft_canaries_create(ft_run *run, ft_role *role, const ft_terms *terms) {
     const ft_choice *audit = &run->recipe->sections[FT_AUDIT];
     if (audit->component != &ft_canary_audit) {
@@ -60,7 +68,7 @@ ft_canaries *ft_canaries_create(ft_run *run, ft_role *role, const ft_terms *term
     }
     const options *chosen = audit->options;
     const int64_t clients = run->partition.clients;
-    const int64_t count = FT_MIN(chosen->canaries, clients * (int64_t)run->parameters);
+    const int64_t count = ft_canary_count(&terms->setup);
     const int64_t each = (count + clients - 1) / clients;
     ft_keep_ledger(run, role, count);
     ft_canaries *canaries = FT_NEW(run->arena, ft_canaries, 1);

@@ -9,6 +9,8 @@
 
 typedef struct ft_canaries ft_canaries;
 
+int64_t ft_canary_count(const ft_setup *setup); // 0 when the run has no audit
+
 // NULL when the run has no audit. The evidence is kept in the role's ledger.
 ft_canaries *ft_canaries_create(ft_run *run, ft_role *role, const ft_terms *terms);
 

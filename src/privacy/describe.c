@@ -33,10 +33,14 @@ static int64_t type_of(const ft_terms *terms, const ft_peers *group) {
                : group->preference * QUARTILES / terms->crowd.count;
 }
 
+int64_t ft_account_stride(int64_t groups, int64_t rounds) {
+    return (groups * rounds + MOST_ROWS - 1) / MOST_ROWS;
+}
+
 static void describe_rounds(ft_spending *spending, const ft_results *results) {
     const ft_terms *terms = spending->terms;
     const int64_t groups = terms->group_count, rounds = results->rounds->rows;
-    const int64_t stride = (groups * rounds + MOST_ROWS - 1) / MOST_ROWS;
+    const int64_t stride = ft_account_stride(groups, rounds);
     const int64_t marks = (rounds + stride - 1) / stride;
     ft_table *table = results->own;
     table->rows = marks * groups;

@@ -1,14 +1,8 @@
 // The privacy suite's part in a run.
 #include "privacy/privacy.h"
 
-#include <math.h>
-
 #include "privacy/records.h"
 #include "privacy/state.h"
-
-// Typical of one current x86 core.
-static const double NOISED_FLOAT_SECONDS = 1.5e-9, CLIPPED_ROW_SECONDS = 3e-8;
-static const double ACCOUNT_BYTES = 150; // for each client
 
 // Under another method it only records that nothing is claimed.
 static bool applies(const ft_recipe *recipe) {
@@ -25,28 +19,6 @@ static ft_status draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *terms
 static ft_status check(ft_arena *scratch, const ft_setup *setup, ft_error *error) {
     ft_terms terms;
     return ft_is_private(setup->recipe) ? draw_up(scratch, setup, &terms, error) : FT_OK;
-}
-
-static void estimate_cost(const ft_setup *setup, ft_estimate *estimate) {
-    if (!ft_is_private(setup->recipe))
-        return;
-    const ft_train_options *train = ft_recipe_train(setup->recipe);
-    const ft_privacy_options *options = setup->recipe->sections[FT_PRIVACY].common;
-    const ft_dataset *dataset = setup->dataset;
-    const ft_shape shape = dataset->samples.shape;
-    const int64_t clients = setup->partition->clients;
-    const int64_t rows = setup->partition->splits[FT_TRAIN].start[clients] / clients;
-    const double steps = (double)(train->rounds - setup->recipe->parent.round) *
-                         (double)estimate->cohort * (double)ft_recipe_steps(setup->recipe, rows);
-    const double batch = (double)ft_amount_of(train->batch, rows);
-    const double noised = options->noise == FT_INPUT_NOISE
-                              ? batch * shape.height * shape.width * shape.channels
-                              : (double)ft_model_span(setup->model, FT_WHOLE).size;
-    estimate->seconds += steps * (noised * NOISED_FLOAT_SECONDS + batch * CLIPPED_ROW_SECONDS);
-    estimate->rank_bytes += (double)clients * ACCOUNT_BYTES;
-    if (!isnan(options->radius))
-        estimate->rank_bytes += (double)(dataset->train_rows + dataset->test_rows) * sizeof(float) *
-                                (1 + (dataset->samples.labels ? 0 : dataset->samples.outputs));
 }
 
 static void adopt(ft_run *run, ft_role *role) {
@@ -107,7 +79,7 @@ static ft_status describe(ft_run *run, ft_role *role, const ft_results *results,
 const ft_suite ft_privacy_suite = {.name = "privacy",
                                    .applies = applies,
                                    .check = check,
-                                   .estimate = estimate_cost,
+                                   .estimate = ft_estimate_privacy,
                                    .adopt = adopt,
                                    .begin = begin,
                                    .weigh = weigh,

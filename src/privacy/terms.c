@@ -114,7 +114,7 @@ static ft_status gather_crowd(ft_arena *arena, ft_terms *terms, ft_error *error)
     return ft_crowd_create(arena, rules, clients, &terms->crowd, error);
 }
 
-ft_status ft_terms_draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
+ft_status ft_terms_outline(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
                            ft_error *error) {
     const ft_choice *sections = setup->recipe->sections;
     const ft_privacy_options *options = sections[FT_PRIVACY].common;
@@ -131,5 +131,11 @@ ft_status ft_terms_draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *ter
     terms->budgets = FT_NEW(arena, double, terms->crowd.count);
     form_groups(arena, terms);
     ft_choose_clipping(arena, terms);
-    return ft_blame(ft_choose_budgets(terms, error), &sections[FT_PRIVACY], error);
+    return FT_OK;
+}
+
+ft_status ft_terms_draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
+                           ft_error *error) {
+    FT_TRY(ft_terms_outline(arena, setup, terms, error));
+    return ft_blame(ft_choose_budgets(terms, error), &setup->recipe->sections[FT_PRIVACY], error);
 }

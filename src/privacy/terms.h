@@ -61,6 +61,10 @@ ft_status ft_check_coverage(ft_arena *scratch, const ft_setup *setup, ft_error *
 ft_status ft_terms_draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
                            ft_error *error);
 
+// All but the budgets, which may take a search.
+ft_status ft_terms_outline(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
+                           ft_error *error);
+
 // The steps of ft_terms_draw_up that have files of their own.
 void ft_choose_clipping(ft_arena *arena, ft_terms *terms);
 ft_status ft_choose_budgets(ft_terms *terms, ft_error *error);

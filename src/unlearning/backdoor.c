@@ -82,6 +82,11 @@ static ft_status check(ft_arena *scratch, const ft_setup *setup, ft_error *error
                     error);
 }
 
+static void estimate(const ft_setup *setup, ft_workload *work) {
+    (void)setup;
+    work->units[FT_SCORED_ROWS] += work->evaluations * work->test_rows;
+}
+
 static void poison(ft_run *run, const options *chosen, backdoor *self) {
     const ft_setup setup = ft_run_setup(run);
     bool *named = NULL;
@@ -163,6 +168,7 @@ static ft_status describe(ft_run *run, ft_role *role, const ft_results *results,
 const ft_suite ft_backdoor_suite = {.name = "backdoor",
                                     .applies = applies,
                                     .check = check,
+                                    .estimate = estimate,
                                     .adopt = adopt,
                                     .evaluate = evaluate,
                                     .describe = describe};

@@ -55,8 +55,11 @@ static inline ft_unlearner *ft_unlearner_of(const ft_departure *departure) {
     FT_OPTION(options, rounds, FT_INTEGER, "2", range, help)
 int64_t ft_recovery_rounds(const void *chosen, int64_t round);
 
-// Adds what the curvature and the ranking of the two resets cost.
-void ft_estimate_reset(const ft_setup *setup, ft_estimate *estimate);
+// These amend a workload in which each of the method's rounds counts as one of plain training.
+void ft_estimate_reset(const ft_setup *setup, ft_workload *work);
+void ft_estimate_federaser(const ft_setup *setup, ft_workload *work);
+void ft_estimate_pga(const ft_setup *setup, double forgotten_rows, ft_workload *work);
+void ft_estimate_fedosd(const ft_setup *setup, ft_workload *work);
 
 // For `prepare`, and collective: makes the step's turn a round of the original training, and
 // returns the model before that round.

@@ -35,19 +35,40 @@ static ft_status check(ft_arena *scratch, const ft_setup *setup, ft_error *error
     return ft_blame(check_method(setup, error), &sections[FT_UNLEARN], error);
 }
 
-static void estimate(const ft_setup *setup, ft_estimate *estimate) {
+static void estimate_audit(const ft_recipe *recipe, const ft_division *division, double forgotten,
+                           ft_workload *work) {
+    const double models = FT_FIRST_SHADOW + 1, candidates = 2 * (double)division->pairs;
+    const int test_passes = 1 + ft_backdoor_suite.applies(recipe);
+    work->units[FT_SCORED_ROWS] +=
+        models * (test_passes * work->test_rows + forgotten + candidates) +
+        2 * ft_recipe_shadows(recipe) * candidates;
+    work->table_cells += 4 * work->clients;
+}
+
+static void estimate(const ft_setup *setup, ft_workload *work) {
     const ft_recipe *recipe = setup->recipe;
-    const double model_bytes =
-        (double)(ft_model_parameters(setup->model, FT_WHOLE) * sizeof(float));
-    const double test_rows = setup->partition->splits[FT_TEST].start[setup->partition->clients];
-    const int models = ft_recipe_forget(recipe)->audited * (4 + ft_recipe_shadows(recipe));
-    estimate->seconds += models * 2 * test_rows * ft_model_estimate(setup->model, 1).score_seconds;
-    estimate->rank_bytes += 16 * model_bytes;
     const ft_unlearning *method = ft_recipe_unlearning(recipe);
+    ft_arena *arena = ft_arena_create();
+    ft_division division;
+    ft_error checked;
+    const bool divided = ft_divide(arena, setup, NULL, &division, &checked) == FT_OK;
+    const double forgotten = divided ? division.forgotten.start[setup->partition->clients] : 0;
+    if (divided && ft_recipe_forget(recipe)->audited)
+        estimate_audit(recipe, &division, forgotten, work);
+    ft_arena_destroy(arena);
+    if (method != &ft_no_unlearning && !ft_recipe_train(recipe)->steps)
+        work->units[FT_TRAINED_ROWS] *= 1 - forgotten / work->train_rows;
+    work->server_floats += method->vectors * work->parameters;
+    work->ledger_numbers += method == &ft_no_unlearning ? 0 : FT_COSTS;
+    work->rank_bytes += 16 * work->parameters * sizeof(float);
     if (method == &ft_reset || method == &ft_random_reset)
-        ft_estimate_reset(setup, estimate);
+        ft_estimate_reset(setup, work);
+    if (method == &ft_federaser)
+        ft_estimate_federaser(setup, work);
+    if (method == &ft_pga)
+        ft_estimate_pga(setup, forgotten, work);
     if (method == &ft_fedosd)
-        estimate->spread_bytes += 2 * (double)estimate->cohort * model_bytes;
+        ft_estimate_fedosd(setup, work);
 }
 
 void ft_train_as_usual(ft_client *client) {

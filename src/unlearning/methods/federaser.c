@@ -57,6 +57,27 @@ static void train(ft_client *client, const ft_departure *departure) {
     }
 }
 
+// Each step lists the original's segments, and reads the index of the one that it needs. Both grow
+// with the original's rounds, as the number of steps does.
+void ft_estimate_federaser(const ft_setup *setup, ft_workload *work) {
+    const options *chosen = setup->recipe->sections[FT_UNLEARN].options;
+    ft_setup original = *setup;
+    while (original.recipe->parent.recipe)
+        original.recipe = original.recipe->parent.recipe;
+    const double segments = ft_estimate_run(&original).segments;
+    const double steps = fmin((double)setup->recipe->inserted_rounds, work->rounds);
+    const bool stored = ft_recipe_checkpoint(original.recipe)->keep == FT_KEEP_ALL;
+    double *units = work->units;
+    // A step takes a share of a usual round, and a whole one more if its updates were not stored.
+    units[FT_TRAINED_ROWS] *= 1 + steps / fmax(work->rounds, 1) * (chosen->share - stored);
+    units[FT_STREAMED_FLOATS] += steps * work->cohort * 8 * work->parameters;
+    units[FT_ARRAY_ACCESSES] += steps * stored * work->cohort;
+    units[FT_OPENED_FILES] += steps * 2;
+    units[FT_LISTED_FILES] += steps * 2 * segments;
+    units[FT_INDEX_ENTRIES] += steps * (double)ft_recipe_rounds(original.recipe) / segments *
+                               (1 + 2 * stored * work->cohort);
+}
+
 const ft_unlearning ft_federaser = {
     .component = {.name = "federaser",
                   .summary = "rebuild the model from stored updates, each given a new direction",

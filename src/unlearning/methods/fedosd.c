@@ -119,6 +119,18 @@ static void combine(ft_departure *departure, float *update) {
     }
 }
 
+void ft_estimate_fedosd(const ft_setup *setup, ft_workload *work) {
+    const options *chosen = setup->recipe->sections[FT_UNLEARN].options;
+    const double steps = fmin((double)chosen->steps, work->rounds / 2), n = work->cohort;
+    const double floats = (double)ft_model_span(setup->model, FT_WHOLE).size;
+    // In each step's first round, only the leavers train.
+    work->units[FT_TRAINED_ROWS] *= 1 - steps / fmax(work->rounds, 1) * (1 - 1 / n);
+    work->units[FT_DOTTED_FLOATS] += steps * n * n / 2 * floats;
+    work->units[FT_EIGEN_CUBES] += steps * n * n * n;
+    work->rank_bytes += n * n * (sizeof(ft_wide) + 2 * sizeof(double));
+    work->spread_bytes += 2 * n * floats * sizeof(float);
+}
+
 const ft_unlearning ft_fedosd = {
     .component = {.name = "fedosd",
                   .summary = "unlearn in steps orthogonal to the retained clients' updates",

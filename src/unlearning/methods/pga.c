@@ -102,6 +102,17 @@ static void train(ft_client *client, const ft_departure *departure) {
         ft_train_as_usual(client);
 }
 
+// At most: nobody can know after how many steps the accuracy will fall below tau.
+void ft_estimate_pga(const ft_setup *setup, double forgotten_rows, ft_workload *work) {
+    const options *chosen = setup->recipe->sections[FT_UNLEARN].options;
+    const int64_t held = (int64_t)ceil(fmin(forgotten_rows, work->train_rows / work->clients));
+    const int64_t batch = ft_amount_of(ft_recipe_train(setup->recipe)->batch, held);
+    const double rows = (double)chosen->epochs * forgotten_rows, steps = rows / fmax(batch, 1);
+    work->units[FT_TRAINED_ROWS] += rows;
+    work->units[FT_SCORED_ROWS] += steps * (double)FT_MIN(held, FT_SCORED_AT_ONCE);
+    work->units[FT_STREAMED_FLOATS] += steps * 6 * work->parameters;
+}
+
 const ft_unlearning ft_pga = {
     .component = {.name = "pga",
                   .summary = "projected gradient ascent on the forgotten rows, then recovery",

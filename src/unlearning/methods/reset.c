@@ -103,16 +103,13 @@ static int64_t rounds(const void *chosen, int64_t round) {
     return FT_MAX(ft_recovery_rounds(chosen, round), 1);
 }
 
-void ft_estimate_reset(const ft_setup *setup, ft_estimate *estimate) {
+void ft_estimate_reset(const ft_setup *setup, ft_workload *work) {
     const options *chosen = setup->recipe->sections[FT_UNLEARN].options;
-    const double rows = setup->partition->splits[FT_TRAIN].start[setup->partition->clients];
     const int64_t passes = chosen->draws ? chosen->draws : setup->dataset->samples.outputs;
-    const int64_t batch = (int64_t)rows / setup->partition->clients;
-    estimate->seconds +=
-        rows * (double)passes * ft_model_estimate(setup->model, batch).train_seconds;
-    // The entries, and qsort's copy of them.
-    estimate->rank_bytes +=
-        2.0 * sizeof(entry) * (double)ft_model_parameters(setup->model, FT_WHOLE);
+    work->units[FT_CURVATURE_ROWS] += work->train_rows * (double)passes;
+    // Each client's curvature is added exactly, and the entries are sorted.
+    work->units[FT_SCALAR_CALLS] += (work->clients + log2(work->parameters)) * work->parameters;
+    work->rank_bytes += 2.0 * sizeof(entry) * work->parameters; // with qsort's copy
 }
 
 const ft_unlearning ft_reset = {
