@@ -9,7 +9,8 @@
 
 typedef struct {
     char detail[200];
-    int system_error; // the errno that HDF5 quotes, or 0
+    int last_errno;   // as the failed call left it
+    int system_error; // the errno that HDF5's account points to, or 0
 } diagnosis;
 
 bool ft_hdf_sound(const ft_file *file) {
@@ -41,13 +42,16 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *re
     if (entry->maj_num == H5E_RESOURCE &&
         (entry->min_num == H5E_NOSPACE || entry->min_num == H5E_CANTALLOC))
         found->system_error = ENOMEM;
+    // When lstat or realpath fails in opening a file, HDF5 does not quote the errno.
+    if (entry->maj_num == H5E_FILE && entry->min_num == H5E_CANTGET)
+        found->system_error = found->last_errno ? found->last_errno : EIO;
     for (const char *at = entry->desc; (at = strstr(at, marker)); at++)
         found->system_error = (int)strtol(at + strlen(marker), NULL, 10);
     return 0;
 }
 
 static void record_failure(ft_file *file, int cause) {
-    diagnosis found = {0};
+    diagnosis found = {.last_errno = cause};
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &found);
     // After a failed open, newer releases look for connectors of their own, which overwrites errno.
     if (!file->draft && (file->id < 0 || found.system_error))
