@@ -69,6 +69,10 @@ struct ft_recipe {
     const ft_parent *references; // finished runs that a suite compares it with
     int reference_count;
     const ft_suite *const *suites; // all that there are, then NULL
+
+    // A stored run's file whose initial model is read instead of `model.weights`, or NULL.
+    const char *start_file;
+    uint64_t start_digest; // of the weights that planning found, or 0
 };
 
 // What a run starts from.

@@ -15,6 +15,7 @@ static ft_status read_file(ft_arena *arena, const char *path, int64_t limit, ft_
         records->last = FT_MIN(ft_table_integers(&rounds, "round")[rounds.rows - 1], limit);
     const ft_table stints = ft_get_table(file, "provenance", arena);
     records->provenance = ft_provenance_read(arena, &stints);
+    records->basis = ft_basis_read(arena, file);
     const ft_status status = ft_file_status(file, error);
     ft_arena_destroy(scratch);
     return status;
@@ -29,8 +30,10 @@ ft_status ft_records_read(ft_arena *arena, const ft_parent *stored, ft_records *
     if (kind != FT_PATH_ABSENT)
         return read_file(arena, result, stored->round, records, error);
     ft_chain chain;
-    FT_TRY(ft_chain_find(arena, stored->folder, stored->name, stored->recipe->parent.round,
-                         stored->round, false, &chain, error));
+    // The first segment tells the basis, even when none of its own rounds is wanted.
+    const int64_t start = stored->recipe->parent.round;
+    FT_TRY(ft_chain_find(arena, stored->folder, stored->name, start,
+                         FT_MAX(stored->round, start + 1), false, &chain, error));
     for (int i = 0; i < chain.count; i++)
         FT_TRY(read_file(arena, chain.segments[i].path, stored->round, records, error));
     return FT_OK;

@@ -2,6 +2,7 @@
 #ifndef FT_ENGINE_RECORDS_H
 #define FT_ENGINE_RECORDS_H
 
+#include "engine/basis.h"
 #include "engine/history.h"
 #include "engine/provenance.h"
 #include "engine/recipe.h"
@@ -10,6 +11,7 @@ typedef struct {
     ft_record *history;
     int64_t last; // recorded round
     ft_provenance provenance;
+    ft_basis basis;
 } ft_records;
 
 // Up to the given round. Not collective.

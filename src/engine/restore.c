@@ -29,14 +29,26 @@ static ft_status catch_up_with_stops(ft_run *run, const ft_parent *parent, ft_er
     return status;
 }
 
+// Collective, and the leader gets the records: none if they are damaged, since the rounds can be
+// computed without them.
+static ft_status read_records(ft_run *run, const ft_parent *stored, ft_records *records,
+                              ft_error *error) {
+    *records = (ft_records){0};
+    ft_status status = run->leads ? ft_records_read(run->arena, stored, records, error) : FT_OK;
+    if (status == FT_OK) {
+        status = ft_basis_check(run, stored, records->basis, error);
+    } else if (error->damaged) {
+        *records = (ft_records){0};
+        status = FT_OK;
+    }
+    return ft_comm_agree(run->comm, status, error);
+}
+
 // The replay takes over its parent's provenance, so that another build is noticed and recorded.
 // From the same build, the rounds just computed must be the recorded ones.
-static ft_status check_branch(ft_run *run, const ft_parent *parent, ft_error *error) {
-    ft_records records;
-    const ft_status status = ft_records_read(run->arena, parent, &records, error);
-    if (status != FT_OK && !error->damaged)
-        return status;
-    if (status != FT_OK || records.last == 0)
+static ft_status check_branch(ft_run *run, const ft_parent *parent, ft_records records,
+                              ft_error *error) {
+    if (records.last == 0)
         return FT_OK;
     run->provenance = records.provenance;
     if (ft_provenance_difference(run->arena, &records.provenance) ||
@@ -52,6 +64,8 @@ static ft_status restore(ft_run *run, const ft_parent *stored, bool own, bool wr
 
 // Only a run that `writes` keeps its place on the way.
 static ft_status reach_branch(ft_run *run, const ft_parent *parent, bool writes, ft_error *error) {
+    ft_records records;
+    FT_TRY(read_records(run, parent, &records, error));
     ft_parent detour = *parent;
     detour.folder = detour_folder(run, parent);
     bool loaded = false;
@@ -68,7 +82,7 @@ static ft_status reach_branch(ft_run *run, const ft_parent *parent, bool writes,
         return FT_FAIL(error, FT_BAD_INPUT,
                        "%s: the run diverged in round %" PRId64 "; replay from an earlier one",
                        parent->folder, run->round + 1);
-    return ft_comm_agree(run->comm, run->leads ? check_branch(run, parent, error) : FT_OK, error);
+    return ft_comm_agree(run->comm, check_branch(run, parent, records, error), error);
 }
 
 static ft_status restore(ft_run *run, const ft_parent *stored, bool own, bool writes,
@@ -86,12 +100,17 @@ static ft_status restore(ft_run *run, const ft_parent *stored, bool own, bool wr
 
 ft_status ft_resume(ft_run *run, ft_error *error) {
     const ft_parent itself = ft_request_place(run->request);
+    ft_records records;
+    for (int i = 0; i < itself.recipe->reference_count; i++)
+        FT_TRY(read_records(run, &itself.recipe->references[i], &records, error));
     FT_TRY(restore(run, &itself, true, true, error));
     ft_run_adopt(run, itself.recipe);
     return FT_OK;
 }
 
 ft_status ft_rewind(ft_run *run, const ft_parent *stored, ft_error *error) {
+    ft_records records;
+    FT_TRY(read_records(run, stored, &records, error));
     return restore(run, stored, false, false, error);
 }
 

@@ -4,9 +4,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "data/heterogeneity.h"
+#include "engine/basis.h"
 #include "engine/evaluate.h"
 
-void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
+static void describe(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
                      const ft_table *rounds) {
     const ft_request *request = run->request;
     const ft_parent *parent = &request->recipe->parent;
@@ -19,6 +20,7 @@ void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_
     const ft_table provenance = ft_provenance_table(arena, &run->provenance);
     ft_put_table(file, "provenance", &provenance);
     ft_put_table(file, "rounds", rounds);
+    ft_basis_write(arena, file, run);
 }
 
 static void put_partition(ft_file *file, const ft_partition *partition) {
@@ -70,13 +72,29 @@ static void put_labels(ft_file *file, const ft_run *run) {
     ft_arena_destroy(arena);
 }
 
-static void put_model(ft_file *file, const ft_run *run, const char *when) {
+static void put_model(ft_file *file, const ft_run *run, const char *when, const float *portable) {
     int count = 0;
     const ft_tensor *tensors = ft_model_tensors(run->model, &count);
     for (const ft_tensor *tensor = tensors; tensor < tensors + count; tensor++)
         ft_put_array(file,
                      ft_format(run->arena, "model/%s/%d/%s", when, tensor->layer, tensor->name),
-                     FT_FLOAT32, tensor->dimensions, tensor->shape, run->portable + tensor->offset);
+                     FT_FLOAT32, tensor->dimensions, tensor->shape, portable + tensor->offset);
+}
+
+static void put_initial_model(ft_file *file, const ft_run *run) {
+    ft_arena *arena = ft_arena_create();
+    float *portable = FT_NEW(arena, float, run->parameters);
+    ft_model_initialise(run->model, run->request->seed, portable);
+    put_model(file, run, "initial", portable);
+    ft_arena_destroy(arena);
+}
+
+void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
+                     const ft_table *rounds) {
+    describe(arena, file, path, run, rounds);
+    const bool begins_chain = rounds->rows == run->round;
+    if (begins_chain && ft_model_start_digest(run->model))
+        put_initial_model(file, run);
 }
 
 static void add_timers(ft_table *table, const ft_run *run) {
@@ -135,14 +153,13 @@ static ft_table summary_table(const ft_run *run, uint64_t model_digest, int64_t 
 static ft_status store(ft_run *run, const ft_results *results, ft_error *error) {
     const char *path = ft_format(run->arena, "%s/" FT_RESULT_FILE, run->request->folder);
     ft_file *file = ft_file_create(run->arena, path);
-    ft_describe_run(run->arena, file, path, run, results->rounds);
+    describe(run->arena, file, path, run, results->rounds);
     put_partition(file, &run->partition);
     if (run->plain.labels)
         put_labels(file, run);
-    ft_model_initialise(run->model, run->request->seed, run->portable);
-    put_model(file, run, "initial");
+    put_initial_model(file, run);
     ft_model_export(run->model, FT_WHOLE, run->global, run->portable);
-    put_model(file, run, "final");
+    put_model(file, run, "final", run->portable);
     ft_put_table(file, "summary", results->summary);
     ft_put_table(file, "clients", results->clients);
     for (int i = 0; i < FT_MAX_SUITES; i++)

@@ -5,8 +5,9 @@
 #include "engine/run.h"
 #include "store/file.h"
 
-// What the result file and every segment hold: the run's name, options and provenance, and a table
-// of its records. Only the leader calls it. `path` is the one that the file will be committed as.
+// What every segment holds, as the result file does: the run's name, options, basis and provenance,
+// and a table of its records. The first also keeps initial weights that came from a file.
+// Only the leader calls it. `path` is the one that the file will be committed as.
 void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
                      const ft_table *rounds);
 

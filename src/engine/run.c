@@ -3,8 +3,23 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "engine/basis.h"
 #include "engine/evaluate.h"
 #include "engine/worker.h"
+
+// A long study opens its last run hours after the weights' digest went into that run's name.
+static ft_status build_model(ft_run *run, ft_error *error) {
+    const ft_recipe *recipe = run->request->recipe;
+    const ft_choice *architecture = &recipe->sections[FT_MODEL];
+    FT_TRY(ft_model_rebuild(run->arena, architecture, &recipe->sections[FT_LOSS],
+                            &run->dataset.samples, recipe->start_file, &run->model, error));
+    if (!recipe->start_digest || recipe->start_digest == ft_model_start_digest(run->model))
+        return FT_OK;
+    return FT_FAIL(error, FT_BAD_INPUT,
+                   "%s: the weights have changed since this job began; restore them, or run the "
+                   "study again to start from the new ones",
+                   ft_model_weights_path(architecture));
+}
 
 ft_status ft_run_open(ft_run *run, ft_arena *arena, const ft_comm *comm, const ft_request *request,
                       ft_error *error) {
@@ -22,8 +37,8 @@ ft_status ft_run_open(ft_run *run, ft_arena *arena, const ft_comm *comm, const f
             ft_dataset_load(arena, comm, &sections[FT_DATA], request->seed, &run->dataset, error));
     FT_TRY(ft_partition_build(arena, &sections[FT_PARTITION], &run->dataset, request->seed,
                               &run->partition, error));
-    FT_TRY(ft_model_build(arena, &sections[FT_MODEL], &sections[FT_LOSS], &run->dataset.samples,
-                          &run->model, error));
+    FT_TRY(ft_comm_agree(comm, build_model(run, error), error));
+    run->plugin_files = run->leads ? ft_plugin_files_digest(request->recipe) : 0;
     run->size = ft_model_span(run->model, FT_WHOLE).size;
     run->parameters = ft_model_parameters(run->model, FT_WHOLE);
     run->global = ft_alloc_hot(arena, run->size, sizeof(float));

@@ -23,6 +23,7 @@ struct ft_run {
     ft_samples plain; // the data set's samples, as no suite has edited them
     ft_partition partition;
     const ft_model *model;
+    uint64_t plugin_files;   // their digest when the run was opened, on the leader
     size_t size, parameters; // floats in the flat and the portable layout
     ft_worker *worker;
     ft_scores *scores;
@@ -56,6 +57,7 @@ struct ft_run {
     ft_record *history;
 
     ft_provenance provenance; // on the leader
+    bool warned_of_files;
     double seconds[FT_PHASES], phase_start;
     ft_phase phase;
 };

@@ -128,8 +128,10 @@ static inline const ft_layer *ft_head(const ft_model *model) {
 // Lists the tensors, once every layer is in place.
 void ft_model_list_tensors(ft_arena *arena, ft_model *model);
 
-// Takes the start from a file, once the tensors are listed.
-ft_status ft_model_read_start(ft_arena *arena, const char *path, ft_model *model, ft_error *error);
+// Takes the start from a file, once the tensors are listed. Of a stored run's file it takes the
+// final model, or the `initial` one.
+ft_status ft_model_read_start(ft_arena *arena, const char *path, bool initial, ft_model *model,
+                              ft_error *error);
 
 // What ft_net_create takes.
 double ft_net_bytes(const ft_model *model);

@@ -186,8 +186,18 @@ static const float *repeat(ft_arena *arena, double value, int count) {
     return values;
 }
 
+const char *ft_model_weights_path(const ft_choice *architecture) {
+    return ((const common_options *)architecture->common)->weights;
+}
+
 ft_status ft_model_build(ft_arena *arena, const ft_choice *architecture, const ft_choice *loss,
                          const ft_samples *samples, const ft_model **model, ft_error *error) {
+    return ft_model_rebuild(arena, architecture, loss, samples, NULL, model, error);
+}
+
+ft_status ft_model_rebuild(ft_arena *arena, const ft_choice *architecture, const ft_choice *loss,
+                           const ft_samples *samples, const char *run_file, const ft_model **model,
+                           ft_error *error) {
     ft_model *built = FT_NEW(arena, ft_model, 1);
     built->layers = FT_NEW(arena, ft_layer, FT_MAX_LAYERS + 1);
     built->loss = (const ft_loss *)loss->component;
@@ -208,9 +218,10 @@ ft_status ft_model_build(ft_arena *arena, const ft_choice *architecture, const f
     if (is_mean)
         built->start = repeat(arena, ((const mean_options *)architecture->options)->start, outputs);
     ft_model_list_tensors(arena, built);
-    const char *path = ((const common_options *)architecture->common)->weights;
+    const char *path = run_file ? run_file : ft_model_weights_path(architecture);
     if (path[0])
-        FT_TRY(ft_blame(ft_model_read_start(arena, path, built, error), architecture, error));
+        FT_TRY(ft_blame(ft_model_read_start(arena, path, run_file != NULL, built, error),
+                        architecture, error));
     *model = built;
     return FT_OK;
 }

@@ -20,6 +20,15 @@ typedef struct ft_model ft_model;
 ft_status ft_model_build(ft_arena *arena, const ft_choice *architecture, const ft_choice *loss,
                          const ft_samples *samples, const ft_model **model, ft_error *error);
 
+// The same, but unless `run_file` is NULL, that stored run's initial model stands in for the file
+// of weights, which may have changed since.
+ft_status ft_model_rebuild(ft_arena *arena, const ft_choice *architecture, const ft_choice *loss,
+                           const ft_samples *samples, const char *run_file, const ft_model **model,
+                           ft_error *error);
+
+// The file of weights that the options name; empty when they name none.
+const char *ft_model_weights_path(const ft_choice *architecture);
+
 const char *ft_model_loss(const ft_model *model); // its name
 
 // The number of layers, the head included: 1 when the outputs are linear in the row.

@@ -75,21 +75,22 @@ static ft_status refuse_extras(const source *from, const ft_model *model, ft_err
     return status_of(from, error);
 }
 
-static ft_status read_tensors(ft_arena *scratch, const char *path, const ft_model *model,
-                              float *values, ft_error *error) {
+static ft_status read_tensors(ft_arena *scratch, const char *path, bool initial,
+                              const ft_model *model, float *values, ft_error *error) {
     ft_file *file = ft_file_open(scratch, path);
-    const source from = {scratch, file, path,
-                         ft_has(file, "model/final") ? "model/final" : "model"};
+    const char *latest = ft_has(file, "model/final") ? "model/final" : "model";
+    const source from = {scratch, file, path, initial ? "model/initial" : latest};
     for (int i = 0; i < model->tensor_count; i++)
         FT_TRY(read_tensor(&from, &model->tensors[i], values + model->tensors[i].offset, error));
     return refuse_extras(&from, model, error);
 }
 
-ft_status ft_model_read_start(ft_arena *arena, const char *path, ft_model *model, ft_error *error) {
+ft_status ft_model_read_start(ft_arena *arena, const char *path, bool initial, ft_model *model,
+                              ft_error *error) {
     const size_t count = ft_model_parameters(model, FT_WHOLE);
     float *values = FT_NEW(arena, float, count);
     ft_arena *scratch = ft_arena_create();
-    const ft_status status = read_tensors(scratch, path, model, values, error);
+    const ft_status status = read_tensors(scratch, path, initial, model, values, error);
     ft_arena_destroy(scratch);
     FT_TRY(status);
     model->start = values;

@@ -8,7 +8,7 @@
 enum { MAX_VALUES = 1000 };
 
 // Numbers and words in one spelling, so that names do not depend on how a value was typed.
-static const char *value_text(ft_arena *arena, const ft_node *value, const char *option) {
+const char *ft_value_text(ft_arena *arena, const ft_node *value, const char *option) {
     double number = 0;
     if (value->type == FT_SCALAR && ft_parse_real(value->text, &number))
         return ft_real_text(arena, number);
@@ -22,7 +22,7 @@ static const char *value_text(ft_arena *arena, const ft_node *value, const char 
     const char **parts = FT_NEW(arena, const char *, value->count);
     for (int i = 0; i < value->count; i++) {
         const ft_node *item = &value->items[i];
-        parts[i] = value_text(arena, item, "");
+        parts[i] = ft_value_text(arena, item, "");
         if (value->type == FT_MAP)
             parts[i] = ft_format(arena, "%s=%s", item->key, parts[i]);
     }
@@ -38,12 +38,12 @@ static const char *component_name(ft_arena *arena, const ft_axis *axis, const ft
     int count = 0;
     for (int i = 0; i < value->count; i++) {
         const ft_option *option = ft_choice_option(kind, value, value->items[i].key);
-        const char *text = option ? value_text(arena, &value->items[i], option->name) : NULL;
+        const char *text = option ? ft_value_text(arena, &value->items[i], option->name) : NULL;
         for (const ft_node *other = axis->values; text && other < axis->values + axis->count;
              other++) {
             const ft_node *theirs = ft_node_find(other, option->name);
             if (ft_choice_component(kind, other) == component &&
-                (!theirs || strcmp(text, value_text(arena, theirs, option->name)) != 0)) {
+                (!theirs || strcmp(text, ft_value_text(arena, theirs, option->name)) != 0)) {
                 parts[count++] = ft_format(arena, "%s=%s", option->name, text);
                 break;
             }
@@ -59,7 +59,7 @@ static ft_status name_value(ft_arena *arena, ft_axis *axis, int index, ft_error 
     const ft_node *value = &axis->values[index];
     const ft_kind *kind = ft_section_kinds[axis->key.section];
     if (axis->key.option) {
-        axis->names[index] = value_text(arena, value, axis->key.option);
+        axis->names[index] = ft_value_text(arena, value, axis->key.option);
         return FT_OK;
     }
     // Reading an unknown component gives the message that names it.

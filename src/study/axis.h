@@ -16,4 +16,7 @@ typedef struct {
 // From an entry of a tidy compare, sweep or tune. Refuses a value that is given twice.
 ft_status ft_axis_read(ft_arena *arena, const ft_node *entry, ft_axis *axis, ft_error *error);
 
+// A value of an option in one spelling, as in the names of arms.
+const char *ft_value_text(ft_arena *arena, const ft_node *value, const char *option);
+
 #endif

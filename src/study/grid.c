@@ -123,6 +123,28 @@ static ft_status check_name_holds(grid *g, const ft_axis *whole, const ft_axis *
     return FT_OK;
 }
 
+// A dotted key of the file wins over the value typed in its component, and nothing in the report
+// would show it. A key from `--set` is meant to win, and so is one that the same file sweeps or
+// tunes. In a file that the program wrote, components spell out values that nobody typed.
+static void warn_of_override(grid *g, const ft_node *typed, bool in_axis, const ft_axis *dotted) {
+    const ft_place place = dotted->entry->place;
+    const bool is_fixed = dotted - g->axes < g->first[SWEPT];
+    if (!typed || !place.line || (typed->place.line && !is_fixed) ||
+        (!in_axis && (g->study->is_resolved || typed->place.source != place.source)))
+        return;
+    const char *lost = ft_value_text(g->arena, typed, dotted->key.option);
+    const char *used = ft_value_text(g->arena, dotted->entry, dotted->key.option);
+    if (strcmp(lost, used) != 0)
+        ft_study_warn(
+            g->arena, g->study,
+            ft_format(g->arena,
+                      "%s:%d:%d: %s is %s here, which overrides the %s given in %s; remove one of "
+                      "the two",
+                      place.source, place.line, place.column, dotted->key.name, used, lost,
+                      typed->place.line ? ft_format(g->arena, "line %d", typed->place.line)
+                                        : typed->place.source));
+}
+
 // Whole components apply first, then names, then options. An option is passed over where the
 // component lacks it, so that `method.mu` can stand beside an arm that has no mu.
 static ft_status section_node(grid *g, ft_section section, ft_node *map) {
@@ -148,6 +170,9 @@ static ft_status section_node(grid *g, ft_section section, ft_node *map) {
                 continue;
             }
             FT_TRY(check_name_holds(g, whole, axis));
+            warn_of_override(
+                g, ft_node_find(whole ? &whole->values[g->picks[whole - g->axes]] : base, option),
+                whole != NULL, axis);
             if (stage == NAMES)
                 rename_component(g, section, map, *value);
             else
@@ -185,6 +210,10 @@ static ft_status read_recipe(grid *g, ft_recipe *recipe) {
                                 "a replay cannot change %s, on which the stored state depends",
                                 ft_section_kinds[section]->name);
     }
+    const ft_recipe *parent = g->parent->recipe;
+    if (parent && strcmp(ft_model_weights_path(&recipe->sections[FT_MODEL]),
+                         ft_model_weights_path(&parent->sections[FT_MODEL])) == 0)
+        recipe->start_file = parent->start_file;
     return FT_OK;
 }
 
@@ -304,9 +333,8 @@ static ft_status read_setting(grid *g, int index) {
     return FT_OK;
 }
 
-ft_status ft_grid_expand(ft_arena *arena, const ft_parent *parent, ft_study *study,
-                         ft_error *error) {
-    grid g = {.arena = arena, .error = error, .study = study, .parent = parent};
+ft_status ft_grid_expand(ft_arena *arena, ft_study *study, ft_error *error) {
+    grid g = {.arena = arena, .error = error, .study = study, .parent = &study->parent};
     FT_TRY(read_axes(&g));
     FT_TRY(check_size(&g));
     ft_manifest *manifest = &study->manifest;

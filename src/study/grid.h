@@ -3,8 +3,8 @@
 
 #include "study/study.h"
 
-// Expands the study's tidy source into its settings, arms and cells. Its seeds must be known.
-ft_status ft_grid_expand(ft_arena *arena, const ft_parent *parent, ft_study *study,
-                         ft_error *error);
+// Expands the study's tidy source into its settings, arms and cells. Its seeds and any parent
+// must be known.
+ft_status ft_grid_expand(ft_arena *arena, ft_study *study, ft_error *error);
 
 #endif

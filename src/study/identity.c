@@ -33,12 +33,42 @@ bool ft_same_section(const ft_recipe *a, const ft_recipe *b, ft_section section)
     return same;
 }
 
+// A plug-in's revision is covered by its digest.
+static const char *add_revisions(ft_arena *arena, const char *text, const ft_choice *choice) {
+    const ft_component *component = choice->component;
+    if (!component || component->plugin)
+        return text;
+    if (component->revision)
+        text = ft_format(arena, "%s%s%s %d", text, text[0] ? ", " : "", component->name,
+                         component->revision);
+    for (const ft_option *option = component->options; option && option->name; option++) {
+        const ft_choices *parts = (const void *)((const char *)choice->options + option->offset);
+        for (int i = 0; option->type == FT_COMPONENTS && i < parts->count; i++)
+            text = add_revisions(arena, text, &parts->items[i]);
+    }
+    return text;
+}
+
+const char *ft_recipe_revisions(ft_arena *arena, const ft_recipe *recipe) {
+    const char *text = "";
+    for (int section = 0; section < FT_SECTIONS; section++)
+        text = add_revisions(arena, text, &recipe->sections[section]);
+    return text;
+}
+
+// A replay's file takes what it leaves out from the parent, so it must say what it set back.
+static bool needs_saying(const ft_recipe *recipe, ft_section section) {
+    const ft_recipe *parent = recipe->parent.recipe;
+    return section < FT_BACKDOOR || !ft_choice_is_default(&recipe->sections[section]) ||
+           (parent && !ft_choice_is_default(&parent->sections[section]));
+}
+
 const char *ft_recipe_text(ft_arena *arena, const ft_recipe *recipe, int64_t seed) {
     ft_node root = FT_EMPTY_MAP;
     ft_node_append(arena, ft_node_put(arena, &root, "seeds", FT_EMPTY_LIST),
                    ft_node_text(ft_format(arena, "%" PRId64, seed)));
     for (int section = 0; section < FT_SECTIONS; section++)
-        if (section < FT_BACKDOOR || !ft_choice_is_default(&recipe->sections[section]))
+        if (needs_saying(recipe, section))
             ft_node_put(arena, &root, ft_section_kinds[section]->name,
                         ft_choice_node(arena, &recipe->sections[section]));
     // A relative is found beside the run, wherever the study's folder is moved.
@@ -50,5 +80,9 @@ const char *ft_recipe_text(ft_arena *arena, const ft_recipe *recipe, int64_t see
         const ft_choice choice = {.kind = &ft_replay_kind, .common = &replay};
         ft_node_put(arena, &root, ft_replay_kind.name, ft_choice_node(arena, &choice));
     }
+    const char *revisions = ft_recipe_revisions(arena, recipe);
+    if (revisions[0])
+        ft_node_put(arena, ft_node_put(arena, &root, "resolved", FT_EMPTY_MAP), "revisions",
+                    ft_node_text(revisions));
     return ft_yaml_text(arena, &root);
 }

@@ -19,9 +19,10 @@ static uint64_t with_number(uint64_t digest, uint64_t number) {
 }
 
 static uint64_t variant_digest(const ft_variant *variant) {
+    const uint64_t start = variant->recipe.start_digest;
     const uint64_t digest = with_number(ft_recipe_identity(&variant->recipe),
                                         variant->dataset ? variant->dataset->digest : 0);
-    return variant->start_digest ? with_number(digest, variant->start_digest) : digest;
+    return start ? with_number(digest, start) : digest;
 }
 
 uint64_t ft_run_digest(const ft_variant *variant, int64_t seed) {

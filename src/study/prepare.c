@@ -1,5 +1,6 @@
 #include "study/prepare.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "engine/suite.h"
+#include "study/jobs.h"
 #include "study/lineage.h"
 
 // Variants with one `layout` have the same partition on each seed.
@@ -15,6 +17,7 @@ typedef struct {
     bool is_trial;
     uint64_t layout;
     int order;
+    const ft_study *study;
 } entry;
 
 ft_status ft_sources_load(ft_arena *arena, const ft_comm *comm, const ft_choice *data,
@@ -69,7 +72,7 @@ static int by_layout(const void *first, const void *second) {
 static void estimate(ft_variant *variant, ft_setup setup) {
     setup.recipe = &variant->recipe;
     variant->estimate = ft_estimate_run(&setup);
-    variant->start_digest = ft_model_start_digest(setup.model);
+    variant->recipe.start_digest = ft_model_start_digest(setup.model);
     for (int i = 0; i < ft_relative_count(variant); i++) {
         ft_variant *relative = ft_relative(variant, i);
         if (relative) {
@@ -79,13 +82,61 @@ static void estimate(ft_variant *variant, ft_setup setup) {
     }
 }
 
+static ft_status build_model(ft_arena *arena, const ft_recipe *recipe, const ft_dataset *dataset,
+                             const ft_model **model, ft_error *error) {
+    return ft_model_rebuild(arena, &recipe->sections[FT_MODEL], &recipe->sections[FT_LOSS],
+                            &dataset->samples, recipe->start_file, model, error);
+}
+
+// A run that stored no initial model still has the weights' digest in its name.
+static bool is_named_after(const ft_parent *stored, const ft_variant *replay, uint64_t start,
+                           int64_t seed) {
+    ft_variant variant = {.recipe = *stored->recipe, .dataset = replay->dataset};
+    variant.recipe.start_digest = start;
+    const uint64_t name = strtoull(stored->name, NULL, 16);
+    if (ft_run_digest(&variant, seed) == name)
+        return true;
+    variant.recipe.parent.is_relative = true;
+    return ft_run_digest(&variant, seed) == name;
+}
+
+// A replay starts from its parent's weights, unless it names others and keeps no round.
+static ft_status check_start(ft_arena *arena, const ft_study *study, const ft_variant *variant,
+                             const ft_setup *setup, ft_error *error) {
+    const ft_parent *parent = &study->parent;
+    const ft_choice *choice = &variant->recipe.sections[FT_MODEL];
+    const char *then = ft_model_weights_path(&parent->recipe->sections[FT_MODEL]);
+    const bool same_path = strcmp(ft_model_weights_path(choice), then) == 0;
+    if (same_path ? !then[0] || study->parent_has_start : parent->round == 0)
+        return FT_OK;
+    const uint64_t start = ft_model_start_digest(setup->model);
+    if (then[0] && !study->parent_has_start) {
+        if (is_named_after(parent, variant, start, (int64_t)setup->seed))
+            return FT_OK;
+        return FT_FAIL(error, FT_BAD_INPUT,
+                       "%s: the run has stored no initial model, and its name does not show that "
+                       "it started from the weights now in %s; restore that file if it has "
+                       "changed, and finish the run first",
+                       parent->folder, ft_model_weights_path(choice));
+    }
+    const ft_model *original = NULL;
+    FT_TRY(build_model(arena, parent->recipe, setup->dataset, &original, error));
+    if (ft_model_start_digest(original) == start)
+        return FT_OK;
+    return ft_blame(
+        FT_REFUSE(error, "weights",
+                  "a replay cannot change the weights that the stored rounds started from"),
+        choice, error);
+}
+
 static ft_status check_variant(ft_arena *arena, const entry *each, ft_setup setup, bool estimates,
                                ft_error *error) {
     const ft_recipe *recipe = setup.recipe = &each->variant->recipe;
     const ft_partition *partition = setup.partition;
     setup.is_trial = each->is_trial;
-    FT_TRY(ft_model_build(arena, &recipe->sections[FT_MODEL], &recipe->sections[FT_LOSS],
-                          &setup.dataset->samples, &setup.model, error));
+    FT_TRY(build_model(arena, recipe, setup.dataset, &setup.model, error));
+    if (each->study->parent.recipe)
+        FT_TRY(check_start(arena, each->study, each->variant, &setup, error));
     FT_TRY(ft_recipe_check(recipe, partition->clients, setup.model, error));
     FT_TRY(ft_suites_check(arena, &setup, error));
     if (each->is_trial && partition->splits[FT_VALIDATION].start[partition->clients] == 0)
@@ -146,7 +197,7 @@ static ft_status check_parent_data(ft_arena *arena, const ft_study *study,
         return FT_OK;
     return FT_FAIL(error, FT_BAD_INPUT,
                    "%s: the data has changed since this run (digest %s, now %s)",
-                   study->parent_folder, study->parent_data, digest);
+                   study->parent.folder, study->parent_data, digest);
 }
 
 static void note_pairing(ft_arena *arena, ft_study *study) {
@@ -162,6 +213,8 @@ static void note_pairing(ft_arena *arena, ft_study *study) {
 
 ft_status ft_study_prepare(ft_arena *arena, const ft_comm *comm, ft_study *study,
                            ft_source **sources, ft_error *error) {
+    for (int i = 0; i < study->warnings.count && ft_comm_rank(comm) == 0; i++)
+        fprintf(stderr, "fedtrial: warning: %s\n", study->warnings.items[i].text);
     entry *entries = NULL;
     int count = 0;
     for (int i = 0; i < study->manifest.setting_count * study->manifest.arm_count; i++) {
@@ -174,7 +227,7 @@ ft_status ft_study_prepare(ft_arena *arena, const ft_comm *comm, ft_study *study
             ft_variant *variant = is_trial ? &cell->trials[j - cell->count] : &cell->variants[j];
             variant->dataset = dataset;
             entries = ft_grow(arena, entries, count, sizeof *entries);
-            entries[count] = (entry){variant, is_trial, layout_of(variant), count};
+            entries[count] = (entry){variant, is_trial, layout_of(variant), count, study};
             count++;
         }
         FT_TRY(check_parent_data(arena, study, cell->variants, error));

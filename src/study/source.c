@@ -166,6 +166,10 @@ ft_node ft_source_resolved(ft_arena *arena, const ft_node *root) {
                                       &incomplete) != FT_OK)
             continue;
         ft_node *whole = ft_node_put(arena, &copy, kind->name, ft_choice_node(arena, &choice));
+        // An empty path is not written out, and a replay would then take its parent's.
+        for (int j = 0; typed && j < typed->count; j++)
+            if (ft_is_path_option(typed->items[j].key) && ft_node_is_empty(&typed->items[j]))
+                ft_node_put(arena, whole, typed->items[j].key, typed->items[j]);
         if (choice.label)
             ft_node_put(arena, whole, "label", ft_node_text(choice.label));
     }

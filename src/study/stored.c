@@ -8,6 +8,7 @@
 #include "engine/chain.h"
 #include "engine/engine.h"
 #include "store/file.h"
+#include "study/moved.h"
 
 static ft_status read_from(ft_arena *arena, const char *path, ft_stored *stored, ft_error *error) {
     ft_arena *scratch = ft_arena_create();
@@ -15,6 +16,8 @@ static ft_status read_from(ft_arena *arena, const char *path, ft_stored *stored,
     int64_t count = 0;
     const char **options = ft_get_strings(file, "options", arena, &count);
     const char *name = ft_get_text(file, "run"), *data_digest = ft_get_text(file, "data_digest");
+    const char *parent = ft_get_text(file, "parent");
+    stored->start_file = ft_has(file, "model/initial") ? path : NULL;
     int64_t diverged = 1;
     if (ft_has(file, "summary"))
         ft_get_rows(file, "summary/diverged_round", FT_INT64, 0, 1, 1, &diverged);
@@ -23,13 +26,16 @@ static ft_status read_from(ft_arena *arena, const char *path, ft_stored *stored,
     const ft_status status = ft_file_status(file, error);
     if (status == FT_OK) {
         stored->name = ft_format(arena, "%s", name);
+        stored->parent = ft_format(arena, "%s", parent);
         stored->data_digest = ft_format(arena, "%s", data_digest);
     }
     ft_arena_destroy(scratch);
     FT_TRY(status);
     const char *text = count == 1 ? options[0] : "";
     const ft_place place = {.source = path, .folder = ft_path_folder(arena, path)};
-    return ft_yaml_parse(arena, text, strlen(text), place, &stored->options, error);
+    FT_TRY(ft_yaml_parse(arena, text, strlen(text), place, &stored->options, error));
+    ft_follow_move(arena, &stored->options);
+    return FT_OK;
 }
 
 ft_status ft_stored_read(ft_arena *arena, const char *folder, ft_stored *stored, ft_error *error) {

@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/option.h"
 #include "base/text.h"
 #include "study/grid.h"
+#include "study/moved.h"
 #include "study/source.h"
-#include "study/stored.h"
 
 enum { MAX_ANCESTORS = 100 };
 
@@ -48,15 +49,55 @@ static ft_status check_tuning_seeds(const ft_study *study, ft_error *error) {
     return FT_OK;
 }
 
-// A relative that its options do not name is one that it only copied.
-const ft_recipe *ft_stored_recipe(ft_study *study) {
-    ft_recipe *recipe = &study->cells->variants->recipe;
-    if (recipe->parent.is_relative)
-        recipe->parent = (ft_parent){0};
-    return recipe;
+void ft_study_warn(ft_arena *arena, ft_study *study, const char *text) {
+    for (int i = 0; i < study->warnings.count; i++)
+        if (strcmp(study->warnings.items[i].text, text) == 0)
+            return;
+    ft_node_append(arena, &study->warnings, ft_node_text(text));
 }
 
+// `depth` is 0 for the user's study, and counts the stored runs from there.
 static ft_status expand(ft_arena *arena, ft_study *study, int depth, ft_error *error);
+
+static ft_status check_revisions(ft_arena *arena, const ft_stored *stored, const ft_recipe *recipe,
+                                 ft_error *error) {
+    const char *then = ft_node_find_text(ft_node_find(&stored->options, "resolved"), "revisions");
+    const char *now = ft_recipe_revisions(arena, recipe);
+    if (strcmp(then ? then : "", now) == 0)
+        return FT_OK;
+    return FT_FAIL(error, FT_BAD_INPUT,
+                   "%s: a component's mathematics has changed since this run (revisions: then %s, "
+                   "now %s); use the release that stored it, or run the study anew",
+                   stored->options.place.source, then ? then : "all 0", now[0] ? now : "all 0");
+}
+
+// Reads a stored run's options as a study, whose one recipe is the run's.
+static ft_status read_stored(ft_arena *arena, const ft_stored *stored, int depth, ft_study *study,
+                             ft_error *error) {
+    *study = (ft_study){.source = ft_node_copy(arena, &stored->options)};
+    FT_TRY(ft_source_tidy(arena, &study->source, error));
+    FT_TRY(expand(arena, study, depth, error));
+    if (study->parent.recipe && strcmp(study->parent.name, stored->parent) != 0)
+        return FT_FAIL(error, FT_BAD_INPUT, "%s branched from run %s, but %s now holds run %s",
+                       stored->options.place.source, stored->parent, study->parent.folder,
+                       study->parent.name);
+    ft_recipe *recipe = &study->cells->variants->recipe;
+    // A relative that its options do not name is one that it only copied.
+    if (recipe->parent.is_relative)
+        recipe->parent = (ft_parent){0};
+    if (stored->start_file && ft_model_weights_path(&recipe->sections[FT_MODEL])[0])
+        recipe->start_file = stored->start_file;
+    return check_revisions(arena, stored, recipe, error);
+}
+
+ft_status ft_stored_recipe(ft_arena *arena, const ft_stored *stored, const ft_recipe **recipe,
+                           int64_t *seed, ft_error *error) {
+    ft_study study;
+    FT_TRY(read_stored(arena, stored, 1, &study, error));
+    *recipe = &study.cells->variants->recipe;
+    *seed = study.manifest.seeds[0];
+    return FT_OK;
+}
 
 // Adds the entries that a map lacks, also inside each section that keeps its component.
 static void inherit(ft_arena *arena, ft_node *map, const ft_node *stored) {
@@ -72,9 +113,10 @@ static void inherit(ft_arena *arena, ft_node *map, const ft_node *stored) {
     }
 }
 
-// Reads the stored run, and takes from it every key that the study does not set.
+// Reads the stored run. The user's study takes from it every key that it does not set. A stored
+// branch takes none: its options are whole, and a section that they lack was at its defaults.
 static ft_status read_parent(ft_arena *arena, const ft_node *typed, int depth, ft_study *study,
-                             ft_study *original, ft_parent *parent, ft_error *error) {
+                             ft_study *original, ft_error *error) {
     ft_choice choice;
     FT_TRY(ft_choice_read(arena, &ft_replay_kind, typed, &choice, error));
     const ft_replay_options *replay = choice.common;
@@ -85,11 +127,10 @@ static ft_status read_parent(ft_arena *arena, const ft_node *typed, int depth, f
         return FT_REFUSE_AT(error, tune, "a replay has one seed, so it cannot be tuned");
     ft_stored stored;
     FT_TRY(ft_stored_read(arena, replay->run, &stored, error));
-    *original = (ft_study){.source = stored.options};
-    FT_TRY(ft_source_tidy(arena, &original->source, error));
-    FT_TRY(expand(arena, original, depth + 1, error));
+    FT_TRY(read_stored(arena, &stored, depth + 1, original, error));
 
-    *parent = (ft_parent){.recipe = ft_stored_recipe(original),
+    ft_parent *parent = &study->parent;
+    *parent = (ft_parent){.recipe = &original->cells->variants->recipe,
                           .name = stored.name,
                           .folder = replay->run,
                           .round = replay->from};
@@ -104,24 +145,23 @@ static ft_status read_parent(ft_arena *arena, const ft_node *typed, int depth, f
                                   "; for earlier rounds, replay %s",
                                   ancestor->round, ancestor->folder),
                         &choice, error);
-    study->parent_folder = replay->run;
     study->parent_data = stored.data_digest;
-    inherit(arena, &study->source, &original->source);
+    study->parent_has_start = stored.start_file != NULL;
+    if (depth == 0)
+        inherit(arena, &study->source, &original->source);
     return FT_OK;
 }
 
 static ft_status expand(ft_arena *arena, ft_study *study, int depth, ft_error *error) {
     ft_manifest *manifest = &study->manifest;
     const ft_node *replay = ft_node_find(&study->source, "replay");
-    ft_parent parent = {0};
     ft_study original;
     if (replay)
-        FT_TRY(read_parent(arena, replay, depth, study, &original, &parent, error));
+        FT_TRY(read_parent(arena, replay, depth, study, &original, error));
 
     const ft_node *seeds = ft_node_find(&study->source, "seeds");
     FT_TRY(read_seeds(arena, seeds, manifest, error));
-    if (parent.recipe &&
-        (manifest->seed_count != 1 || manifest->seeds[0] != original.manifest.seeds[0]))
+    if (replay && (manifest->seed_count != 1 || manifest->seeds[0] != original.manifest.seeds[0]))
         return FT_REFUSE_AT(error, seeds,
                             "a replay keeps its run's seed; train.replicate changes the batches");
 
@@ -129,13 +169,18 @@ static ft_status expand(ft_arena *arena, ft_study *study, int depth, ft_error *e
     if (name && name->type != FT_SCALAR)
         return FT_REFUSE_AT(error, name, "the name is a piece of text; put it in quotes");
     manifest->name = name ? name->text : "";
-    FT_TRY(ft_grid_expand(arena, &parent, study, error));
+    FT_TRY(ft_grid_expand(arena, study, error));
     return check_tuning_seeds(study, error);
 }
 
 ft_status ft_study_read(ft_arena *arena, const ft_node *root, const char *const *sets, int count,
                         ft_study *study, ft_error *error) {
-    *study = (ft_study){.source = ft_node_copy(arena, root)};
+    *study = (ft_study){.source = ft_node_copy(arena, root),
+                        .is_resolved = ft_node_find(root, "resolved") != NULL};
+    // Only a file that the program wrote is searched for: a path that a user typed may be a typo.
+    const char *moved = study->is_resolved ? ft_follow_move(arena, &study->source) : NULL;
+    if (moved)
+        ft_study_warn(arena, study, moved);
     FT_TRY(ft_source_tidy(arena, &study->source, error));
     for (int i = 0; i < count; i++)
         FT_TRY(ft_source_set(arena, &study->source, sets[i], error));

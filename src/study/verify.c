@@ -90,12 +90,11 @@ static bool check_files(audit *a, ft_arena *arena, const char *folder, const ft_
 
 static ft_status recompute(audit *a, const char *folder, const ft_stored *stored,
                            const char **skipped, ft_error *error) {
-    ft_study study;
-    FT_TRY(ft_study_read(a->arena, &stored->options, NULL, 0, &study, error));
-    ft_request request = {.recipe = ft_stored_recipe(&study),
-                          .seed = (uint64_t)study.manifest.seeds[0],
-                          .name = stored->name,
-                          .folder = folder};
+    const ft_recipe *recipe = NULL;
+    int64_t seed = 0;
+    FT_TRY(ft_stored_recipe(a->arena, stored, &recipe, &seed, error));
+    ft_request request = {
+        .recipe = recipe, .seed = (uint64_t)seed, .name = stored->name, .folder = folder};
     FT_TRY(ft_sources_load(a->arena, ft_comm_self(), &request.recipe->sections[FT_DATA],
                            &a->sources, &request.dataset, error));
     const char *digest = ft_digest_name(a->arena, request.dataset ? request.dataset->digest : 0);

@@ -1,0 +1,54 @@
+#include "study/moved.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "study/keys.h"
+
+// Tries `folder`, then each above it, with ever shorter ends of the path: for /old/data/rows.h5,
+// first old/data/rows.h5, then data/rows.h5, then rows.h5.
+static const char *namesake_near(ft_arena *arena, const char *folder, const char *path) {
+    char resolved[PATH_MAX];
+    for (folder = realpath(folder, resolved); folder && folder[1];
+         folder = ft_path_folder(arena, folder))
+        for (const char *end = path; end && end[strspn(end, "/.")]; end = strchr(end + 1, '/')) {
+            const char *candidate = ft_format(arena, "%s%s", folder, end);
+            if (ft_path_exists(candidate))
+                return candidate;
+        }
+    return NULL;
+}
+
+static bool is_gone(const char *path) {
+    ft_path_kind kind;
+    ft_error unknown;
+    return ft_path_find(path, &kind, &unknown) == FT_OK && kind == FT_PATH_ABSENT;
+}
+
+static const char *follow(ft_arena *arena, ft_node *node, bool is_path) {
+    if (node->key) {
+        const char *dot = strrchr(node->key, '.'), *option = dot ? dot + 1 : node->key;
+        is_path |= ft_is_path_option(option) || ft_same_name(option, "run");
+    }
+    const char *note = NULL;
+    if (is_path && node->text[0] == '/' && node->place.folder && is_gone(node->text)) {
+        const char *found = namesake_near(arena, node->place.folder, node->text);
+        if (found) {
+            note = ft_format(arena, "%s is gone, so %s is read in its place", node->text, found);
+            node->text = found;
+        }
+    }
+    for (int i = 0; i < node->count; i++) {
+        const char *inner = follow(arena, &node->items[i], is_path);
+        if (inner)
+            note = note ? ft_format(arena, "%s; %s", note, inner) : inner;
+    }
+    return note;
+}
+
+const char *ft_follow_move(ft_arena *arena, ft_node *root) {
+    return follow(arena, root, false);
+}
