@@ -33,17 +33,11 @@ static ft_status find_snapshot(ft_run *run, const ft_parent *stored, bool own, s
         ft_arena *arena = ft_arena_create();
         ft_file *file = ft_file_open(arena, last->path);
         latest_row(arena, file, "snapshots/round", stored->round, &found->round);
-<<<<<<< HEAD
-        const ft_status status = ft_file_status(file, error);
-        ft_arena_destroy(arena);
-        FT_TRY(status);
-=======
         const ft_basis basis = ft_basis_read(run->arena, file);
         const ft_status status = ft_file_status(file, error);
         ft_arena_destroy(arena);
         FT_TRY(status);
         FT_TRY(ft_basis_check(run, stored, basis, error));
->>>>>>> b5334e2 (Make a stored run say what it ran)
         if (own ? found->round == last->last : found->round > 0)
             break;
         found->round = 0;
