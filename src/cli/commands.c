@@ -11,13 +11,18 @@
 #include "study/solve.h"
 #include "study/verify.h"
 
-// All ranks use the kernels that the least of their CPUs has, so that placement changes no bits.
+// All ranks use the kernels that the least of their CPUs has, so that they estimate costs alike.
 static ft_status choose_kernels(const ft_comm *world, ft_error *error) {
     ft_isa isa = FT_PORTABLE;
     FT_TRY(ft_comm_agree(world, ft_isa_wanted(&isa, error), error));
-    int64_t lowest = -(int64_t)isa;
-    ft_comm_max(world, &lowest, 1);
-    ft_isa_use((ft_isa)-lowest);
+    int64_t extremes[] = {-(int64_t)isa, isa};
+    ft_comm_max(world, extremes, 2);
+    const ft_isa lowest = (ft_isa)-extremes[0];
+    if (extremes[1] == FT_BLAS && lowest != FT_BLAS)
+        return FT_FAIL(error, FT_BAD_INPUT,
+                       "FEDTRIAL_KERNELS is blas on only some ranks; pass it to all of them, as "
+                       "with mpirun -x FEDTRIAL_KERNELS");
+    ft_isa_use(lowest);
     if (ft_comm_rank(world) == 0 && ft_blas_warning())
         fprintf(stderr, "fedtrial: warning: %s\n", ft_blas_warning());
     return FT_OK;

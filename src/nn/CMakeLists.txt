@@ -1,25 +1,37 @@
 ft_library(nn
-  SOURCES clip.c constant.c conv.c conv_tables.c cpu.c curvature.c dense.c dropout.c estimate.c
-          groupnorm.c layout.c loss.c model.c net.c pass.c pool.c samples.c start.c vector.c
-          winograd.c workspace.c
-  USES ft_store PkgConfig::OPENBLAS m)
+  SOURCES blas.c clip.c constant.c conv.c conv_tables.c cpu.c curvature.c dense.c dropout.c
+          estimate.c groupnorm.c layout.c loss.c model.c net.c openblas.c pass.c pool.c samples.c
+          start.c vector.c winograd.c workspace.c
+  USES ft_store ${CMAKE_DL_LIBS} m)
 
-# The kernels are compiled once for each width of vector, and chosen at run time.
-function(ft_kernels bits)
-  add_library(ft_kernels_${bits} OBJECT
-    kernels/channels.c kernels/dots.c kernels/planes.c kernels/product.c kernels/rows.c
-    kernels/sparse.c kernels/update.c kernels/vector.c)
-  target_link_libraries(ft_kernels_${bits} PRIVATE ft_base)
-  target_compile_definitions(ft_kernels_${bits} PRIVATE FT_BUILD_BITS=${bits})
-  target_compile_options(ft_kernels_${bits} PRIVATE ${ARGN})
+# Compiles the kernels as the object library `target`, with tables named after `build` and vectors
+# of `bits` bits. The other arguments go to the compiler.
+function(ft_kernel_objects target build bits)
+  set(sources channels.c dots.c planes.c product.c rows.c sparse.c update.c vector.c)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/nn/kernels/)
+  add_library(${target} OBJECT ${sources})
+  target_link_libraries(${target} PRIVATE ft_base)
+  target_compile_definitions(${target} PRIVATE FT_BUILD=${build} FT_BUILD_BITS=${bits})
+  target_compile_options(${target} PRIVATE ${ARGN})
   if(FEDTRIAL_SANITIZE OR FEDTRIAL_FUZZ)
-    target_compile_options(ft_kernels_${bits} PRIVATE -O1)
+    target_compile_options(${target} PRIVATE -O1)
   endif()
-  target_sources(ft_nn PRIVATE $<TARGET_OBJECTS:ft_kernels_${bits}>)
 endfunction()
 
-ft_kernels(128)
+# The program holds every build for its architecture, and chooses one at run time.
+function(ft_kernels build)
+  ft_kernel_objects(ft_kernels_${build} ${ARGV})
+  target_sources(ft_nn PRIVATE $<TARGET_OBJECTS:ft_kernels_${build}>)
+endfunction()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  ft_kernels(256 -mavx2 -mfma)
-  ft_kernels(512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
+  ft_kernels(no_fma 128 -O1 -DFT_NO_UNROLL)
+  ft_kernels(portable 128 -mfma)
+  ft_kernels(avx2 256 -mavx2 -mfma)
+  ft_kernels(avx512 512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
+else()
+  ft_kernels(portable 128)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  ft_kernels(neon 128 -DFT_BUILD_NEON)
 endif()

@@ -68,13 +68,11 @@ static double add_rows(const ft_net *net, const ft_job *work, int64_t first, int
 
 double ft_net_clipped_gradient(ft_net *net, const float *parameters, const ft_batch *batch,
                                float clip, float *gradient) {
-    const unsigned mode = ft_flush_subnormals();
     const ft_job work = {
         .batch = batch, .parameters = (float *)parameters, .gradient = gradient, .drops = true};
     double loss = 0;
     memset(gradient, 0, ft_model_span(net->model, FT_WHOLE).size * sizeof *gradient);
     for (int64_t first = 0; first < batch->count; first += net->chunk)
         loss += add_rows(net, &work, first, (int)FT_MIN(net->chunk, batch->count - first), clip);
-    ft_restore_subnormals(mode);
     return loss;
 }

@@ -83,7 +83,7 @@ static void convolve(const ft_layer *layer, const ft_conv_state *state, const ft
     } else if (state->uses_winograd) {
         ft_winograd_run(&state->winograd.forward, image, bias, layer->relu, output);
     } else {
-        const ft_sums unpooled = layer->relu ? FT_SUMS_RECTIFY : FT_SUMS_SET;
+        const ft_sums unpooled = layer->relu ? FT_SUMS_RELU : FT_SUMS_SET;
         FT_PRODUCT->multiply(&(ft_product){.rows = state->patches,
                                            .columns = shape->out.channels,
                                            .depth = state->taps,

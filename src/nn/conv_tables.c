@@ -22,7 +22,8 @@ void ft_conv_measure(const ft_layer *layer, int padding, ft_conv_state *state) {
         .uses_planes = layer->pooled && FT_MAX(weights->units, in.channels) <= FT_PLANES_CHANNELS,
         .unpooled = {side * layer->out.height, side * layer->out.width, weights->units},
     };
-    state->uses_winograd = !state->uses_planes && ft_winograd_pays(weights, state->unpooled);
+    state->uses_winograd = !state->uses_planes && ft_isa_chosen() != FT_BLAS &&
+                           ft_winograd_pays(weights, state->unpooled);
 }
 
 // The offset of each position of a grid in an image. Pooling wants each window's four together.

@@ -1,24 +1,40 @@
 #include "nn/cpu.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "nn/openblas.h"
 
-static const char *const names[] = {"portable", "avx2", "avx512"};
+static const char *const names[] = {
+    [FT_NO_FMA] = "portable", [FT_PORTABLE] = "portable", [FT_NEON] = "neon",
+    [FT_AVX2] = "avx2",       [FT_AVX512] = "avx512",     [FT_BLAS] = "blas"};
 
-static int chosen = -1;
+static int chosen = -1, vectors = -1;
+
+static bool cpu_runs(ft_isa isa) {
+#if defined(__x86_64__)
+    const bool fma = __builtin_cpu_supports("fma"), avx2 = fma && __builtin_cpu_supports("avx2");
+#ifdef FT_EMULATE_AVX512 // only in tests, which link AVX-512 kernels that are made of AVX2
+    const bool avx512 = avx2;
+#else
+    const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
+                        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+                        __builtin_cpu_supports("avx512vl");
+#endif
+    return isa == FT_NO_FMA || (isa == FT_PORTABLE && fma) || (isa == FT_AVX2 && avx2) ||
+           (isa == FT_AVX512 && avx512);
+#elif defined(__aarch64__)
+    return isa == FT_PORTABLE || isa == FT_NEON;
+#else
+    return isa == FT_PORTABLE;
+#endif
+}
 
 static ft_isa best_isa(void) {
-#ifdef __x86_64__
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return FT_PORTABLE;
-    const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-    return wide ? FT_AVX512 : FT_AVX2;
-#else
-    return FT_PORTABLE;
-#endif
+    ft_isa isa = FT_AVX512;
+    while (!cpu_runs(isa))
+        isa--;
+    return isa;
 }
 
 ft_status ft_isa_wanted(ft_isa *isa, ft_error *error) {
@@ -26,23 +42,26 @@ ft_status ft_isa_wanted(ft_isa *isa, ft_error *error) {
     *isa = best_isa();
     if (!name || !name[0])
         return FT_OK;
-    for (int each = 0; each < FT_COUNT(names); each++) {
+    for (int each = FT_PORTABLE; each <= FT_BLAS; each++) {
         if (!ft_same_name(name, names[each]))
             continue;
-        if (each > (int)*isa)
+        if (each == FT_BLAS)
+            FT_TRY(ft_openblas_load(error));
+        else if (each != FT_PORTABLE && !cpu_runs(each))
             return FT_FAIL(error, FT_BAD_INPUT,
                            "FEDTRIAL_KERNELS is %s, but the best that this CPU runs is %s",
                            names[each], names[*isa]);
-        *isa = each;
+        *isa = each == FT_PORTABLE && !cpu_runs(each) ? FT_NO_FMA : each;
         return FT_OK;
     }
     return FT_FAIL(error, FT_BAD_INPUT,
-                   "FEDTRIAL_KERNELS takes portable, avx2 or avx512, not '%.200s'", name);
+                   "FEDTRIAL_KERNELS takes portable, neon, avx2, avx512 or blas, not '%.200s'",
+                   name);
 }
 
 void ft_isa_use(ft_isa isa) {
     chosen = (int)isa;
-    openblas_set_num_threads(1);
+    vectors = (int)(isa == FT_BLAS ? best_isa() : isa);
 }
 
 ft_isa ft_isa_chosen(void) {
@@ -51,22 +70,30 @@ ft_isa ft_isa_chosen(void) {
     return chosen;
 }
 
+ft_isa ft_isa_of_vectors(void) {
+    if (vectors < 0)
+        ft_isa_use(best_isa());
+    return vectors;
+}
+
 const char *ft_isa_in_use(void) {
     return names[ft_isa_chosen()];
 }
 
 const char *ft_blas_library(ft_arena *arena) {
+    if (chosen != FT_BLAS)
+        return "";
     int count = 0;
-    const char **words = ft_split(arena, openblas_get_config(), ' ', &count);
+    const char **words = ft_split(arena, ft_openblas.config(), ' ', &count);
     return ft_join(arena, words, FT_MIN(count, 2), " ");
 }
 
 const char *ft_blas_core(void) {
-    return openblas_get_corename();
+    return chosen == FT_BLAS ? ft_openblas.core() : "";
 }
 
 const char *ft_blas_warning(void) {
-    if (best_isa() == FT_PORTABLE || !ft_same_name(ft_blas_core(), "Prescott"))
+    if (!cpu_runs(FT_AVX2) || !ft_same_name(ft_blas_core(), "Prescott"))
         return NULL;
     return "OpenBLAS takes this CPU for a Prescott and will be slow; set OPENBLAS_CORETYPE=Haswell";
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "nn/kernels/rows.h"
 #include "nn/pass.h"
 
@@ -39,7 +40,8 @@ static void seed_slopes(const ft_net *net, const ft_batch *batch, int64_t first,
             suppose(net, classes, row, draw_label(net, classes, row, stream, slopes),
                     1 / sqrtf((float)draws), slopes);
         } else {
-            const float root_of_chance = expf(-suppose(net, classes, row, turn, 1, slopes) / 2);
+            const float root_of_chance =
+                (float)ft_exp(-suppose(net, classes, row, turn, 1, slopes) / 2);
             suppose(net, classes, row, turn, root_of_chance, slopes);
         }
     }
@@ -78,7 +80,6 @@ static void add_dense_layers(const ft_net *net, const ft_job *work, int64_t firs
 
 void ft_net_curvature(ft_net *net, const float *parameters, const ft_batch *batch, int draws,
                       float *curvature) {
-    const unsigned mode = ft_flush_subnormals();
     const ft_job work = {.batch = batch, .parameters = (float *)parameters, .gradient = curvature};
     memset(curvature, 0, ft_model_span(net->model, FT_WHOLE).size * sizeof *curvature);
     for (int64_t first = 0; first < batch->count; first += net->chunk) {
@@ -90,5 +91,4 @@ void ft_net_curvature(ft_net *net, const float *parameters, const ft_batch *batc
         }
         add_dense_layers(net, &work, first, rows);
     }
-    ft_restore_subnormals(mode);
 }

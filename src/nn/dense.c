@@ -1,6 +1,4 @@
 // A fully connected layer. Each unit's weights are one row, padded like a row of the input.
-#include <cblas.h>
-
 #include "nn/kernels/product.h"
 #include "nn/kernels/rows.h"
 #include "nn/kernels/update.h"
@@ -41,13 +39,7 @@ static void forward(const ft_layer *layer, const void *state, const ft_layer_pas
                           .w_pitch = weights->pitch,
                           .y = pass->output,
                           .y_pitch = ft_pitch(layer->out)};
-    // OpenBLAS, which must pack its operands, wins only against the portable kernels.
-    if (ft_isa_chosen() == FT_PORTABLE && dots.rows >= 16)
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, dots.rows, dots.columns, dots.depth, 1,
-                    dots.x, (int)dots.x_pitch, dots.w, (int)dots.w_pitch, 0, dots.y,
-                    (int)dots.y_pitch);
-    else
-        FT_DOTS->multiply(&dots);
+    FT_DOTS->multiply(&dots);
     FT_ROWS->add_bias(dots.y, dots.y_pitch, dots.rows, dots.columns,
                       pass->parameters + weights->bias_offset, layer->relu);
 }
@@ -80,7 +72,8 @@ static void backward(const ft_layer *layer, const void *state, const ft_layer_pa
                                  .slopes_pitch = ft_pitch(layer->out),
                                  .inputs = pass->input,
                                  .pitch = weights->pitch,
-                                 .target = pass->step ? pass->parameters : pass->gradient,
+                                 .parameters = pass->parameters,
+                                 .gradient = pass->gradient,
                                  .offset = weights->offset,
                                  .step = pass->step,
                                  .adds = pass->first_row > 0});

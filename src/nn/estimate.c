@@ -4,7 +4,8 @@
 #include "nn/layer.h"
 
 ft_model_cost ft_model_estimate(const ft_model *model, int64_t batch) {
-    static const double peak[] = {[FT_PORTABLE] = 22e9, [FT_AVX2] = 42e9, [FT_AVX512] = 115e9};
+    static const double peak[] = {[FT_NO_FMA] = 1e9, [FT_PORTABLE] = 22e9, [FT_NEON] = 22e9,
+                                  [FT_BLAS] = 22e9,  [FT_AVX2] = 42e9,     [FT_AVX512] = 115e9};
     const double row = 3000 + 8.0 * ft_shape_size(model->layers[0].in); // reading it, and its loss
     double forward = row, backward = 0;
     for (int i = 0; i < model->count; i++) {

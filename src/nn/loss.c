@@ -1,7 +1,9 @@
 #include <math.h>
 
+#include "base/elementary.h"
 #include "nn/kernels/rows.h"
 #include "nn/layer.h"
+#include "nn/negligible.h"
 
 static int32_t largest_output(const float *outputs, int count) {
     int32_t best = 0;
@@ -60,8 +62,8 @@ static ft_status fit_two_classes(const ft_samples *samples, int *outputs, ft_err
 static float measure_sigmoid(const ft_samples *samples, int32_t row, const float *outputs,
                              float scale, float *slopes) {
     const double sign = samples->labels[row] ? 1 : -1;
-    const double loss = isfinite(outputs[0]) ? 1 / (1 + exp(sign * outputs[0])) : NAN;
-    slopes[0] = (float)(-scale * sign * loss * (1 - loss));
+    const double loss = isfinite(outputs[0]) ? 1 / (1 + ft_exp(sign * outputs[0])) : NAN;
+    slopes[0] = ft_zero_if_negligible(-scale * sign * loss * (1 - loss));
     return (float)loss;
 }
 
@@ -69,8 +71,8 @@ static float measure_logistic(const ft_samples *samples, int32_t row, const floa
                               float scale, float *slopes) {
     const double sign = samples->labels[row] ? 1 : -1;
     const double margin = isfinite(outputs[0]) ? sign * outputs[0] : NAN;
-    slopes[0] = (float)(-scale * sign / (1 + exp(margin)));
-    return (float)(log1p(exp(-fabs(margin))) - fmin(margin, 0));
+    slopes[0] = ft_zero_if_negligible(-scale * sign / (1 + ft_exp(margin)));
+    return (float)(ft_log1p(ft_exp(-fabs(margin))) - fmin(margin, 0));
 }
 
 static int32_t sign_of_output(const float *outputs, int count) {
@@ -128,6 +130,6 @@ float ft_margin(const float *outputs, int count, int32_t label) {
     for (int i = 0; i < count; i++)
         top = i == label ? top : fmax(top, outputs[i]);
     for (int i = 0; i < count; i++)
-        others += i == label ? 0 : exp(outputs[i] - top);
-    return (float)(outputs[label] - top - log(others));
+        others += i == label ? 0 : ft_exp(outputs[i] - top);
+    return (float)(outputs[label] - top - ft_log(others));
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/yaml.h"
+#include "nn/cpu.h"
 #include "nn/layer.h"
 
 static const ft_component *const layer_types[] = {&ft_dense.component,   &ft_conv.component,
@@ -142,7 +143,9 @@ static ft_status add_layer(ft_model *model, ft_shape input, const ft_layer_type 
     layer.position = last ? last->position + 1 + last->pooled : 0;
     FT_TRY(type->fit(&layer, error));
     FT_TRY(place_weights(&layer, last ? last->weights.end : 0, error));
-    if (last && type == &ft_pool && last->type == &ft_conv && !last->pooled) {
+    // A convolution with its pool has kernels that OpenBLAS cannot stand in for.
+    const bool fuses_pool = type == &ft_pool && ft_isa_chosen() != FT_BLAS;
+    if (last && fuses_pool && last->type == &ft_conv && !last->pooled) {
         last->pooled = true;
         last->out = layer.out;
         return FT_OK;

@@ -41,7 +41,6 @@ static double learn(const ft_net *net, const ft_job *work) {
 
 double ft_net_descend(ft_net *net, float *parameters, const ft_batch *batches, int64_t count,
                       const ft_step *step) {
-    const unsigned mode = ft_flush_subnormals();
     double loss = 0;
     for (int64_t i = 0; i < count; i++) {
         const bool one_chunk = batches[i].count <= net->chunk;
@@ -55,32 +54,25 @@ double ft_net_descend(ft_net *net, float *parameters, const ft_batch *batches, i
         if (!one_chunk)
             ft_net_apply(net, parameters, net->gradient, step);
     }
-    ft_restore_subnormals(mode);
     return loss;
 }
 
 double ft_net_gradient(ft_net *net, const float *parameters, const ft_batch *batch,
                        float *gradient) {
-    const unsigned mode = ft_flush_subnormals();
-    const double loss = learn(net, &(ft_job){.batch = batch,
-                                             .parameters = (float *)parameters,
-                                             .gradient = gradient,
-                                             .drops = true});
-    ft_restore_subnormals(mode);
-    return loss;
+    return learn(net, &(ft_job){.batch = batch,
+                                .parameters = (float *)parameters,
+                                .gradient = gradient,
+                                .drops = true});
 }
 
 void ft_net_apply(const ft_net *net, float *parameters, const float *gradient,
                   const ft_step *step) {
-    const unsigned mode = ft_flush_subnormals();
     const ft_span span = ft_model_span(net->model, step->part);
     FT_UPDATE->apply(parameters, gradient, step, span.offset, span.size);
-    ft_restore_subnormals(mode);
 }
 
 void ft_net_score(ft_net *net, const float *parameters, const ft_batch *batch, float *losses,
                   int32_t *predictions) {
-    const unsigned mode = ft_flush_subnormals();
     const ft_job work = {.batch = batch, .parameters = (float *)parameters};
     const ft_samples *samples = batch->samples;
     for (int64_t first = 0; first < batch->count; first += net->chunk) {
@@ -95,11 +87,9 @@ void ft_net_score(ft_net *net, const float *parameters, const ft_batch *batch, f
                     : -1;
         }
     }
-    ft_restore_subnormals(mode);
 }
 
 void ft_net_margins(ft_net *net, const float *parameters, const ft_batch *batch, float *margins) {
-    const unsigned mode = ft_flush_subnormals();
     const ft_job work = {.batch = batch, .parameters = (float *)parameters};
     for (int64_t first = 0; first < batch->count; first += net->chunk) {
         const int rows = (int)FT_MIN(net->chunk, batch->count - first);
@@ -109,5 +99,4 @@ void ft_net_margins(ft_net *net, const float *parameters, const ft_batch *batch,
                 ft_margin(ft_outputs_of(net, row), ft_head(net->model)->out.channels,
                           batch->samples->labels[batch->rows[first + row]]);
     }
-    ft_restore_subnormals(mode);
 }

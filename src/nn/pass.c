@@ -1,9 +1,10 @@
 #include "nn/pass.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "nn/kernels/rows.h"
+#include "nn/negligible.h"
 
 static void repeat_scaling(const ft_net *net, const ft_samples *samples) {
     for (int i = 0, c = 0; samples->pixels && i < net->period; i++) {
@@ -69,13 +70,13 @@ void ft_forward(const ft_net *net, const ft_job *work, int64_t first, int rows) 
     }
 }
 
-// With p = exp(-cross-entropy), the slopes of -ln(1 - p / 2) are its own times -p / (2 - p).
+// With p = ft_exp(-cross-entropy), the slopes of -ln(1 - p / 2) are its own times -p / (2 - p).
 static float forget(float cross_entropy, float *slopes, int count) {
-    const double chance = exp(-(double)cross_entropy);
+    const double chance = ft_exp(-(double)cross_entropy);
     const float factor = (float)(-chance / (2 - chance));
     for (int i = 0; i < count; i++)
-        slopes[i] *= factor;
-    return (float)-log1p(-chance / 2);
+        slopes[i] = ft_zero_if_negligible((double)slopes[i] * factor);
+    return (float)-ft_log1p(-chance / 2);
 }
 
 float ft_measure(const ft_net *net, const ft_batch *batch, int64_t first, int row, float scale,

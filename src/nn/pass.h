@@ -3,7 +3,6 @@
 #ifndef FT_NN_PASS_H
 #define FT_NN_PASS_H
 
-#include "nn/subnormals.h"
 #include "nn/workspace.h"
 
 // A batch on its way through the net.

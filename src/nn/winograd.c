@@ -121,7 +121,7 @@ void ft_winograd_run(const ft_banded *banded, const float *image, const float *b
         FT_ROWS->mix(&matrix, length,
                      (ft_mixed){output + y * length, length, FT_MIN(height, b->out.height - y)},
                      (ft_mixed){b->sums + band * length, (ptrdiff_t)b->sums_part, PARTS},
-                     relu ? FT_SUMS_RECTIFY : FT_SUMS_SET);
+                     relu ? FT_SUMS_RELU : FT_SUMS_SET);
 }
 
 // The forward pass is done with its filters, so their memory collects the parts of the gradient.

@@ -1,6 +1,8 @@
 #include "nn/fixture.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -124,10 +126,14 @@ void check_flat(const fixture *f, const float *flat, double scale, const double 
         assert_true(flat[i] == clean[i]); // so the padding is 0
 }
 
-bool use_isa(int isa) {
-    ft_isa best = FT_PORTABLE;
+void choose_kernels(const char *name) {
+    const bool no_fma = strcmp(name, "no_fma") == 0;
+    ft_isa isa = FT_PORTABLE;
     ft_error error;
-    assert_ok(ft_isa_wanted(&best, &error), &error);
-    ft_isa_use(FT_MIN(isa, (int)best));
-    return isa <= (int)best;
+    setenv("FEDTRIAL_KERNELS", no_fma ? "portable" : name, 1);
+    if (ft_isa_wanted(&isa, &error) != FT_OK) {
+        puts(error.message);
+        exit(strstr(error.message, "FEDTRIAL_KERNELS takes") ? EXIT_FAILURE : 77);
+    }
+    ft_isa_use(no_fma ? FT_NO_FMA : isa);
 }

@@ -33,7 +33,8 @@ float *exported(const fixture *f, const float *flat);
 void check_flat(const fixture *f, const float *flat, double scale, const double *expected,
                 double tolerance);
 
-// for (int isa = 0; use_isa(isa); isa++) goes through every build that this CPU runs.
-bool use_isa(int isa);
+// Takes a value of FEDTRIAL_KERNELS, or "no_fma". If this machine cannot run that set, it exits
+// with the status that CTest reports as skipped.
+void choose_kernels(const char *name);
 
 #endif

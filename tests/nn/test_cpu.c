@@ -1,15 +1,34 @@
+#include <dirent.h>
 #include <dlfcn.h>
 #include <stdlib.h>
 
 #include "nn/cpu.h"
 #include "support/support.h"
 
-// GSL brings a slow cblas of its own, which wins if the loader meets it first.
-static void products_come_from_openblas(void **state) {
-    Dl_info origin;
+static int count_threads(void) {
+    DIR *tasks = opendir("/proc/self/task");
+    int count = 0;
+    assert_non_null(tasks);
+    for (const struct dirent *task; tasks && (task = readdir(tasks));)
+        count += task->d_name[0] != '.';
+    if (tasks)
+        closedir(tasks);
+    return count;
+}
+
+static void openblas_is_loaded_late_and_starts_no_threads(void **state) {
+    ft_isa isa = FT_PORTABLE;
+    ft_error error;
+    const int threads = count_threads();
+    assert_string_equal(ft_blas_library(*state), "");
+    setenv("OPENBLAS_NUM_THREADS", "4", 1);
+    setenv("FEDTRIAL_KERNELS", "blas", 1);
+    assert_null(dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD));
+    assert_ok(ft_isa_wanted(&isa, &error), &error);
+    ft_isa_use(isa);
+    assert_string_equal(ft_isa_in_use(), "blas");
     assert_contains(ft_blas_library(*state), "OpenBLAS ");
-    assert_true(dladdr(dlsym(RTLD_DEFAULT, "cblas_sgemm"), &origin));
-    assert_contains(origin.dli_fname, "openblas");
+    assert_int_equal(count_threads(), threads);
 }
 
 static void the_environment_chooses_the_kernels(void **state) {
@@ -22,12 +41,19 @@ static void the_environment_chooses_the_kernels(void **state) {
     assert_string_equal(ft_isa_in_use(), "portable");
     setenv("FEDTRIAL_KERNELS", "sse", 1);
     assert_int_equal(ft_isa_wanted(&isa, &error), FT_BAD_INPUT);
-    assert_contains(error.message, "portable, avx2 or avx512, not 'sse'");
+    assert_contains(error.message, "portable, neon, avx2, avx512 or blas, not 'sse'");
+#ifdef __aarch64__
+    setenv("FEDTRIAL_KERNELS", "avx2", 1);
+#else
+    setenv("FEDTRIAL_KERNELS", "neon", 1);
+#endif
+    assert_int_equal(ft_isa_wanted(&isa, &error), FT_BAD_INPUT);
+    assert_contains(error.message, "but the best that this CPU runs is");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ARENA_TEST(products_come_from_openblas),
+        ARENA_TEST(openblas_is_loaded_late_and_starts_no_threads),
         ARENA_TEST(the_environment_chooses_the_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,10 +30,8 @@ static void check_net(ft_arena *arena, const plain_net *net, int rows, uint64_t 
         loss += plain_run(net, f->plain, &f->batch, i, true, gradient).loss;
         scores[i] = plain_run(net, f->plain, &f->batch, i, false, NULL);
     }
-    for (int isa = 0; use_isa(isa); isa++) {
-        check_gradient(f, gradient, loss);
-        check_scores(f, scores);
-    }
+    check_gradient(f, gradient, loss);
+    check_scores(f, scores);
 }
 
 static void dense_layers_match_at_any_width_and_batch(void **state) {
@@ -156,12 +154,11 @@ static void gradients_match_finite_differences(void **state) {
                 f->plain[i] = centre;
             }
         }
-        for (int isa = 0; use_isa(isa); isa++)
-            check_gradient(f, slopes, loss);
+        check_gradient(f, slopes, loss);
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(dense_layers_match_at_any_width_and_batch),
         ARENA_TEST(long_rows_match),
@@ -171,5 +168,6 @@ int main(void) {
         ARENA_TEST(other_losses_match),
         ARENA_TEST(gradients_match_finite_differences),
     };
+    choose_kernels(argc > 1 ? argv[1] : "");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,11 +43,9 @@ static double relabelled(const fixture *f, const plain_net *net, int index, int 
 }
 
 static void check_curvature(const fixture *f, int draws, const double *expected, double tolerance) {
-    for (int isa = 0; use_isa(isa); isa++) {
-        float *curvature = dirty_flat(f);
-        ft_net_curvature(f->net, f->parameters, &f->batch, draws, curvature);
-        check_flat(f, curvature, 1, expected, tolerance);
-    }
+    float *curvature = dirty_flat(f);
+    ft_net_curvature(f->net, f->parameters, &f->batch, draws, curvature);
+    check_flat(f, curvature, 1, expected, tolerance);
 }
 
 static double *plain_curvature(const fixture *f, const plain_net *net) {
@@ -120,10 +118,8 @@ static void drawn_curvature_converges(void **state) {
     for (int n = 0; n < 3; n++) {
         const fixture *f = make_fixture(*state, &cases[n].net, 5, n);
         const double *exact = plain_curvature(f, &cases[n].net);
-        for (int isa = 0; use_isa(isa); isa++) {
-            const double few = relative_error(f, 1, exact), many = relative_error(f, 2500, exact);
-            assert_true(many < 0.06 && many < few / 4);
-        }
+        const double few = relative_error(f, 1, exact), many = relative_error(f, 2500, exact);
+        assert_true(many < 0.06 && many < few / 4);
     }
 }
 
@@ -150,12 +146,10 @@ static int check_clipping(const fixture *f, const plain_net *net, float clip, do
         for (size_t i = 0; i < f->count; i++)
             sum[i] += own[i] * fmin(1, clip / *norm);
     }
-    for (int isa = 0; use_isa(isa); isa++) {
-        float *gradient = dirty_flat(f);
-        assert_near(ft_net_clipped_gradient(f->net, f->parameters, &f->batch, clip, gradient), loss,
-                    1e-5 * (1 + loss));
-        check_flat(f, gradient, 1, sum, 2e-5);
-    }
+    float *gradient = dirty_flat(f);
+    assert_near(ft_net_clipped_gradient(f->net, f->parameters, &f->batch, clip, gradient), loss,
+                1e-5 * (1 + loss));
+    check_flat(f, gradient, 1, sum, 2e-5);
     return clipped;
 }
 
@@ -271,16 +265,14 @@ static void edited_rows_act_like_an_edited_copy(void **state) {
         ft_samples_read(f->samples, row, copy + row * size);
     for (int i = 0; i < size; i++)
         assert_true(copy[8 * size + i] == plain[i] + (i == 1 ? 2 : 0));
-    for (int isa = 0; use_isa(isa); isa++) {
-        float *edited = dirty_flat(f), *expected = dirty_flat(f);
-        ft_net_gradient(f->net, f->parameters, &f->batch, edited);
-        ft_net_gradient(f->net, f->parameters, &(ft_batch){&copied, f->batch.rows, .count = 70},
-                        expected);
-        assert_memory_equal(edited, expected, f->size * sizeof *edited);
-    }
+    float *edited = dirty_flat(f), *expected = dirty_flat(f);
+    ft_net_gradient(f->net, f->parameters, &f->batch, edited);
+    ft_net_gradient(f->net, f->parameters, &(ft_batch){&copied, f->batch.rows, .count = 70},
+                    expected);
+    assert_memory_equal(edited, expected, f->size * sizeof *edited);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(curvature_matches_the_reference),
         ARENA_TEST(softmax_regression_has_its_closed_form),
@@ -295,5 +287,6 @@ int main(void) {
         ARENA_TEST(certainty_overflows_nothing),
         ARENA_TEST(edited_rows_act_like_an_edited_copy),
     };
+    choose_kernels(argc > 1 ? argv[1] : "");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,12 +69,10 @@ static void every_term_follows_the_formula(void **state) {
     for (int size = 0; size < FT_COUNT(batch_sizes); size++) {
         fixture *f = make_fixture(*state, &mixed, batch_sizes[size], size);
         float *gradient = FT_NEW(*state, float, f->size);
-        for (int isa = 0; use_isa(isa); isa++) {
-            ft_net_gradient(f->net, f->parameters, &f->batch, gradient);
-            for (int terms = 0; terms <= EVERY_TERM; terms += size ? EVERY_TERM : 1)
-                for (int part = FT_WHOLE; part <= FT_HEAD; part++)
-                    check_step(f, gradient, terms, part);
-        }
+        ft_net_gradient(f->net, f->parameters, &f->batch, gradient);
+        for (int terms = 0; terms <= EVERY_TERM; terms += size ? EVERY_TERM : 1)
+            for (int part = FT_WHOLE; part <= FT_HEAD; part++)
+                check_step(f, gradient, terms, part);
     }
 }
 
@@ -90,10 +88,9 @@ static void idle_terms_give_the_bits_of_plain_descent(void **state) {
     const ft_step idle[] = {{.lr = 0.1F, .anchor = random_flat(f, -1, 1)},
                             {.lr = 0.1F, .correction = random_flat(f, 0, 0)},
                             {.lr = 0.1F, .mask = random_flat(f, 1, 1)}};
-    for (int isa = 0; use_isa(isa); isa++)
-        for (int i = 0; i < FT_COUNT(idle); i++)
-            assert_memory_equal(after_steps(f, &idle[i]), after_steps(f, &(ft_step){.lr = 0.1F}),
-                                f->size * sizeof(float));
+    for (int i = 0; i < FT_COUNT(idle); i++)
+        assert_memory_equal(after_steps(f, &idle[i]), after_steps(f, &(ft_step){.lr = 0.1F}),
+                            f->size * sizeof(float));
 }
 
 static void a_list_of_batches_is_its_steps_in_order(void **state) {
@@ -144,34 +141,25 @@ static void a_blow_up_shows_in_the_loss_and_leaves_no_trace(void **state) {
                                "squared"},
                               {{1, 1, 4}, 2, {{.type = DENSE, .size = 3}}, "sigmoid"}};
     const float poisons[] = {NAN, INFINITY, -INFINITY};
-    for (int n = 0; n < FT_COUNT(nets); n++)
-        for (int isa = 0; use_isa(isa); isa++) {
-            const fixture *f = make_fixture(*state, &nets[n], 9, n);
-            const float *clean = after_steps(f, &(ft_step){.lr = 0.1F});
-            int count = 0;
-            const ft_tensor *tensors = ft_model_tensors(f->model, &count);
-            for (int i = 0; i < 3 * count; i++)
-                check_blow_up(f, tensors[i / 3].offset + tensors[i / 3].size - 1, poisons[i % 3]);
-            assert_memory_equal(after_steps(f, &(ft_step){.lr = 0.1F}), clean,
-                                f->size * sizeof *clean);
-        }
+    for (int n = 0; n < FT_COUNT(nets); n++) {
+        const fixture *f = make_fixture(*state, &nets[n], 9, n);
+        const float *clean = after_steps(f, &(ft_step){.lr = 0.1F});
+        int count = 0;
+        const ft_tensor *tensors = ft_model_tensors(f->model, &count);
+        for (int i = 0; i < 3 * count; i++)
+            check_blow_up(f, tensors[i / 3].offset + tensors[i / 3].size - 1, poisons[i % 3]);
+        assert_memory_equal(after_steps(f, &(ft_step){.lr = 0.1F}), clean, f->size * sizeof *clean);
+    }
 }
 
-static void subnormals_work_again_afterwards(void **state) {
-    after_steps(make_fixture(*state, &mixed, 2, 0), &(ft_step){.lr = 0.1F});
-    volatile float tiny = 0x1p-126F;
-    tiny /= 4;
-    assert_true(tiny * 0x1p100F == 0x1p-28F);
-}
-
-int main(void) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(every_term_follows_the_formula),
         ARENA_TEST(idle_terms_give_the_bits_of_plain_descent),
         ARENA_TEST(a_list_of_batches_is_its_steps_in_order),
         ARENA_TEST(a_model_without_a_body_ignores_body_steps),
         ARENA_TEST(a_blow_up_shows_in_the_loss_and_leaves_no_trace),
-        ARENA_TEST(subnormals_work_again_afterwards),
     };
+    choose_kernels(argc > 1 ? argv[1] : "");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

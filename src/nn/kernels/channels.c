@@ -88,7 +88,7 @@ static void unpool(ft_shape shape, const float *x, const float *y_slopes, float 
             }
 }
 
-const ft_channels_kernels THIS_BUILD(ft_channels_portable, ft_channels_avx2, ft_channels_avx512) = {
+const ft_channels_kernels THIS_BUILD(ft_channels) = {
     .moments = moments,
     .affine = affine,
     .pool = pool,

@@ -27,7 +27,7 @@ typedef struct {
     void (*unpool)(ft_shape shape, const float *x, const float *y_slopes, float *x_slopes);
 } ft_channels_kernels;
 
-extern const ft_channels_kernels ft_channels_portable, ft_channels_avx2, ft_channels_avx512;
-#define FT_CHANNELS FT_IN_USE(ft_channels_portable, ft_channels_avx2, ft_channels_avx512)
+extern const ft_channels_kernels FT_BUILDS(ft_channels);
+#define FT_CHANNELS FT_IN_USE(ft_channels)
 
 #endif

@@ -2,18 +2,26 @@
 
 #include "nn/kernels/simd.h"
 
-// A tile of dot products, with the depth in the lanes.
-enum { ROWS = THIS_BUILD(3, 3, 5), COLUMNS = THIS_BUILD(4, 4, 5) };
+// A tile of dot products, with the depth in the lanes. Each product takes PARTS registers.
+#if FT_BUILD_BITS == 512
+enum { ROWS = 5, COLUMNS = 5 };
+#elif FT_BUILD_BITS == 256 || defined(FT_BUILD_NEON)
+enum { ROWS = 2, COLUMNS = 3 };
+#else
+enum { ROWS = 1, COLUMNS = 3 };
+#endif
 
 // Adds up the lanes of each of `count` vectors, leaving the totals side by side in the first few.
+// Each level folds every sum in half, and so packs two vectors into one.
 INLINE void total_lanes(floats *sums, int count) {
     FOR_UNROLLED (level, LOG_LANES) {
-        const int left = ((count - 1) >> level) + 1;
+        const int left = ((count - 1) >> level) + 1, half = LANES / 2 >> level;
+        const ints lower = lane_numbers() + (lane_numbers() & -half);
         FOR_UNROLLED (i, (count + 1) / 2) {
             if (2 * i >= left)
                 continue;
             const floats a = sums[2 * i], b = sums[FT_MIN(2 * i + 1, left - 1)];
-            sums[i] = even_lanes(a, b) + odd_lanes(a, b);
+            sums[i] = shuffle(a, b, lower) + shuffle(a, b, lower + half);
         }
     }
 }
@@ -21,20 +29,25 @@ INLINE void total_lanes(floats *sums, int count) {
 INLINE void multiply_tile(const ft_dots *d, int row, int column, int height) {
     const int rows = FT_MIN(height, d->rows - row), columns = FT_MIN(COLUMNS, d->columns - column);
     const float *x[ROWS], *w[COLUMNS];
-    floats sums[ROWS * COLUMNS];
+    floats parts[ROWS * COLUMNS][PARTS], sums[ROWS * COLUMNS];
     FOR_UNROLLED (m, height)
         x[m] = d->x + (row + FT_MIN(m, rows - 1)) * d->x_pitch;
     FOR_UNROLLED (n, COLUMNS)
         w[n] = d->w + (column + FT_MIN(n, columns - 1)) * d->w_pitch;
-    FOR_UNROLLED (i, ROWS * COLUMNS)
-        sums[i] = splat(0);
-    for (ptrdiff_t k = 0, depth = d->depth; k < depth; k += LANES) {
-        FOR_UNROLLED (n, COLUMNS) {
-            const floats weights = load(w[n] + k);
-            FOR_UNROLLED (m, height)
-                sums[m * COLUMNS + n] = mul_add(load(x[m] + k), weights, sums[m * COLUMNS + n]);
+    FOR_UNROLLED (i, ROWS * COLUMNS * PARTS)
+        parts[i / PARTS][i % PARTS] = splat(0);
+    for (ptrdiff_t k = 0, depth = d->depth; k < depth; k += SUM_LANES)
+        FOR_UNROLLED (part, PARTS) {
+            FOR_UNROLLED (n, COLUMNS) {
+                const floats weights = load(w[n] + k + part * LANES);
+                FOR_UNROLLED (m, height) {
+                    floats *sum = &parts[m * COLUMNS + n][part];
+                    *sum = mul_add(load(x[m] + k + part * LANES), weights, *sum);
+                }
+            }
         }
-    }
+    FOR_UNROLLED (i, ROWS * COLUMNS)
+        sums[i] = fold_parts(parts[i]);
     total_lanes(sums, height * COLUMNS);
     FOR_UNROLLED (m, height) {
         const int first = m * COLUMNS;
@@ -61,6 +74,6 @@ static void multiply(const ft_dots *dots) {
         multiply_block(dots, first, FT_MIN(first + block, dots->rows));
 }
 
-const ft_dots_kernels THIS_BUILD(ft_dots_portable, ft_dots_avx2, ft_dots_avx512) = {
+const ft_dots_kernels THIS_BUILD(ft_dots) = {
     .multiply = multiply,
 };

@@ -2,7 +2,7 @@
 
 #include "nn/kernels/simd.h"
 
-enum { FILTERS = THIS_BUILD(3, 3, 6) };
+enum { FILTERS = BY_REGISTERS(3, 6) };
 
 // Gathers from `count` vectors that lie `pitch` apart: index i means lane i % LANES of vector
 // i / LANES.
@@ -112,6 +112,6 @@ static void forward(const ft_pooled *shape, const ft_planes *planes, const float
         merge(shape, planes, planes->outputs + (size_t)shape->out.channels * planes->size, winners);
 }
 
-const ft_planes_kernels THIS_BUILD(ft_planes_portable, ft_planes_avx2, ft_planes_avx512) = {
+const ft_planes_kernels THIS_BUILD(ft_planes) = {
     .forward = forward,
 };

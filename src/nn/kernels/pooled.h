@@ -34,8 +34,8 @@ typedef struct {
                     const float *bias, const float *image, float *output, int32_t *winners);
 } ft_planes_kernels;
 
-extern const ft_planes_kernels ft_planes_portable, ft_planes_avx2, ft_planes_avx512;
-#define FT_PLANES FT_IN_USE(ft_planes_portable, ft_planes_avx2, ft_planes_avx512)
+extern const ft_planes_kernels FT_BUILDS(ft_planes);
+#define FT_PLANES FT_IN_USE(ft_planes)
 
 typedef struct {
     int32_t start, end; // its entries
@@ -63,8 +63,8 @@ typedef struct {
                      float *gradient);
 } ft_sparse_kernels;
 
-extern const ft_sparse_kernels ft_sparse_portable, ft_sparse_avx2, ft_sparse_avx512;
-#define FT_SPARSE FT_IN_USE(ft_sparse_portable, ft_sparse_avx2, ft_sparse_avx512)
-#define FT_NARROW_SPARSE FT_IN_USE(ft_sparse_portable, ft_sparse_avx2, ft_sparse_avx2)
+extern const ft_sparse_kernels FT_BUILDS(ft_sparse);
+#define FT_SPARSE FT_IN_USE(ft_sparse)
+#define FT_NARROW_SPARSE FT_BUILD_FOR(ft_sparse, FT_MIN(ft_isa_of_vectors(), FT_AVX2))
 
 #endif

@@ -3,7 +3,7 @@
 #include "nn/kernels/simd.h"
 
 // A tile is up to TALL rows by WIDE vectors. The shorter one wastes less on ten rows.
-enum { TALL = THIS_BUILD(4, 4, 8), SHORT = THIS_BUILD(4, 4, 5), WIDE = 3 };
+enum { TALL = BY_REGISTERS(4, 8), SHORT = BY_REGISTERS(4, 5), WIDE = 3 };
 
 typedef struct {
     floats sum[TALL][WIDE];
@@ -55,7 +55,7 @@ INLINE void finish_tile(tile *t, const ft_product *p, int row, int column) {
     if (p->sums == FT_SUMS_ADD) {
         EACH_SUM (t, m, v)
             t->sum[m][v] += load(c + place(t, pitch, m, v));
-    } else if (p->sums == FT_SUMS_RECTIFY) {
+    } else if (p->sums == FT_SUMS_RELU) {
         EACH_SUM (t, m, v)
             t->sum[m][v] = rectified(t->sum[m][v]);
     }
@@ -125,6 +125,6 @@ static void multiply(const ft_product *product) {
     }
 }
 
-const ft_product_kernels THIS_BUILD(ft_product_portable, ft_product_avx2, ft_product_avx512) = {
+const ft_product_kernels THIS_BUILD(ft_product) = {
     .multiply = multiply,
 };

@@ -10,7 +10,7 @@
 // What becomes of the sums. Adding needs a multiple of 16 columns.
 typedef enum {
     FT_SUMS_SET,
-    FT_SUMS_RECTIFY,
+    FT_SUMS_RELU,
     FT_SUMS_POOL, // row m is the rectified maximum of rows 4 m to 4 m + 3
     FT_SUMS_ADD
 } ft_sums;
@@ -40,14 +40,14 @@ typedef struct {
     void (*multiply)(const ft_product *product);
 } ft_product_kernels;
 
-extern const ft_product_kernels ft_product_portable, ft_product_avx2, ft_product_avx512;
-#define FT_PRODUCT FT_IN_USE(ft_product_portable, ft_product_avx2, ft_product_avx512)
+extern const ft_product_kernels FT_BUILDS(ft_product), ft_product_blas;
+#define FT_PRODUCT (ft_isa_chosen() == FT_BLAS ? &ft_product_blas : FT_IN_USE(ft_product))
 
 typedef struct {
     void (*multiply)(const ft_dots *dots);
 } ft_dots_kernels;
 
-extern const ft_dots_kernels ft_dots_portable, ft_dots_avx2, ft_dots_avx512;
-#define FT_DOTS FT_IN_USE(ft_dots_portable, ft_dots_avx2, ft_dots_avx512)
+extern const ft_dots_kernels FT_BUILDS(ft_dots), ft_dots_blas;
+#define FT_DOTS (ft_isa_chosen() == FT_BLAS ? &ft_dots_blas : FT_IN_USE(ft_dots))
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "nn/kernels/simd.h"
 
-enum { MIX_STRIP = THIS_BUILD(2, 2, 3) };
+enum { MIX_STRIP = BY_REGISTERS(2, 3) };
 
 INLINE floats widen(const uint8_t *pixels) {
 #if FT_BUILD_BITS == 512
@@ -41,8 +41,10 @@ static void silence(float *slopes, const float *outputs, size_t count) {
 }
 
 static void square_values(float *to, const float *from, size_t count, bool adds) {
-    for (size_t i = 0; i < count; i += LANES)
-        store(to + i, mul_add(load(from + i), load(from + i), adds ? load(to + i) : splat(0)));
+    for (size_t i = 0; i < count; i += LANES) {
+        const floats x = zero_if_negligible(load(from + i));
+        store(to + i, mul_add(x, x, adds ? load(to + i) : splat(0)));
+    }
 }
 
 static void add_rows(float *sums, const float *values, size_t pitch, int rows, int columns) {
@@ -87,7 +89,7 @@ INLINE void mix_strip(const ft_matrix *matrix, ft_mixed to, ft_mixed from, ft_su
                 y[v] = mul_add(splat(matrix->at[i][j]), x[j][v], y[v]);
         }
         FOR_UNROLLED (v, count)
-            store_some(target + v * LANES, sums == FT_SUMS_RECTIFY ? rectified(y[v]) : y[v], lanes);
+            store_some(target + v * LANES, sums == FT_SUMS_RELU ? rectified(y[v]) : y[v], lanes);
     }
 }
 
@@ -125,28 +127,33 @@ INLINE floats swap_lanes(floats x, int level) {
 
 static float cross_entropy(const float *logits, int classes, int label, float scale,
                            float *slopes) {
-    floats top = splat(logits[0]), total = splat(0);
+    floats top = splat(logits[0]), parts[PARTS] = {0};
     for (int n = 0; n < classes; n += LANES)
         top = larger(top, pick(lane_numbers() + n < classes, load(logits + n), top));
     FOR_UNROLLED (level, LOG_LANES)
         top = larger(top, swap_lanes(top, level));
-    for (int n = 0; n < classes; n += LANES) {
-        const floats x = load(logits + n);
-        const floats odds =
-            pick(lane_numbers() + n < classes, tainted(exponential(x - top), x), splat(0));
-        store(slopes + n, odds);
-        total += odds;
-    }
+    for (int first = 0; first < classes; first += SUM_LANES)
+        FOR_UNROLLED (part, PARTS) {
+            const int n = first + part * LANES;
+            if (n >= classes)
+                continue;
+            const floats x = load(logits + n);
+            const floats odds =
+                pick(lane_numbers() + n < classes, tainted(exponential(x - top), x), splat(0));
+            store(slopes + n, odds);
+            parts[part] += odds;
+        }
+    floats total = fold_parts(parts);
     FOR_UNROLLED (level, LOG_LANES)
-        total += swap_lanes(total, level);
+        total += swap_lanes(total, LOG_LANES - 1 - level);
     for (int n = 0; n < classes; n += LANES) {
         const floats truth = pick(lane_numbers() + n == label, splat(1), splat(0));
-        store(slopes + n, (load(slopes + n) / total - truth) * scale);
+        store(slopes + n, zero_if_negligible((load(slopes + n) / total - truth) * scale));
     }
     return tainted(logarithm(total), total)[0] + (top[0] - logits[label]);
 }
 
-const ft_rows_kernels THIS_BUILD(ft_rows_portable, ft_rows_avx2, ft_rows_avx512) = {
+const ft_rows_kernels THIS_BUILD(ft_rows) = {
     .read_pixels = read_pixels,
     .add_bias = add_bias,
     .silence = silence,

@@ -40,7 +40,7 @@ typedef struct {
     float (*cross_entropy)(const float *logits, int classes, int label, float scale, float *slopes);
 } ft_rows_kernels;
 
-extern const ft_rows_kernels ft_rows_portable, ft_rows_avx2, ft_rows_avx512;
-#define FT_ROWS FT_IN_USE(ft_rows_portable, ft_rows_avx2, ft_rows_avx512)
+extern const ft_rows_kernels FT_BUILDS(ft_rows);
+#define FT_ROWS FT_IN_USE(ft_rows)
 
 #endif

@@ -6,19 +6,34 @@
 #include <stdint.h>
 #include <string.h>
 
-#if FT_BUILD_BITS == 512
-#define THIS_BUILD(portable, avx2, avx512) avx512
-#elif FT_BUILD_BITS == 256
-#define THIS_BUILD(portable, avx2, avx512) avx2
-#else
-#define THIS_BUILD(portable, avx2, avx512) portable
-#endif
+#include "nn/negligible.h"
 
-#if FT_BUILD_BITS > 128
+#if defined(FT_EMULATE_AVX512)
+#include "nn/emulated_avx512.h" // in tests/
+#elif defined(__x86_64__)
 #include <immintrin.h>
+#elif defined(FT_BUILD_NEON)
+#include <arm_neon.h>
 #endif
 
-enum { LANES = FT_BUILD_BITS / 32, LOG_LANES = THIS_BUILD(2, 3, 4) };
+// The name of a table in this build: THIS_BUILD(ft_rows) is ft_rows_avx2, for instance.
+#define THIS_BUILD(table) JOIN_EXPANDED(table, FT_BUILD)
+#define JOIN_EXPANDED(table, build) JOIN(table, build)
+#define JOIN(table, build) table##_##build
+
+// Chooses a tile's size by the number of vector registers. No result depends on that size.
+#if FT_BUILD_BITS == 512 || defined(FT_BUILD_NEON)
+#define BY_REGISTERS(of_16, of_32) of_32
+#else
+#define BY_REGISTERS(of_16, of_32) of_16
+#endif
+
+enum { LANES = FT_BUILD_BITS / 32, LOG_LANES = 2 + FT_BUILD_BITS / 256 };
+
+// A sum along a row is taken in 16 lanes in every build, which fill PARTS vectors: term i goes to
+// lane i % 16. The lanes are then folded in half until one is left: lane i takes lane i + 8, then
+// i + 4, i + 2 and i + 1.
+enum { SUM_LANES = 16, PARTS = SUM_LANES / LANES };
 
 typedef float floats __attribute__((vector_size(FT_BUILD_BITS / 8)));
 typedef int32_t ints __attribute__((vector_size(FT_BUILD_BITS / 8)));
@@ -30,7 +45,7 @@ typedef float loose_floats __attribute__((vector_size(FT_BUILD_BITS / 8), aligne
 // sanitizers' checks in each copy, that would take minutes to compile.
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline)) // so that its loop has every register
-#ifdef FEDTRIAL_SANITIZE
+#if defined(FEDTRIAL_SANITIZE) || defined(FT_NO_UNROLL)
 #define UNROLL
 #else
 #define UNROLL _Pragma("GCC unroll 32")
@@ -81,14 +96,40 @@ INLINE void store_some(void *to, floats value, int count) {
 #endif
 }
 
-// a b + c
+#if defined(__x86_64__) && !defined(__FMA__)
+// A product of floats is exact as a double. Rounding the sum to a double and then to a float can go
+// wrong only if the double lies halfway between two floats, or the float is subnormal. Those few
+// cases are left to fmaf, which is exact and slow.
+static __attribute__((noinline, unused)) floats fused_in_software(floats a, floats b, floats c) {
+    const __m128d low = _mm_cvtps_pd(a) * _mm_cvtps_pd(b) + _mm_cvtps_pd(c);
+    const __m128d high = _mm_cvtps_pd(_mm_movehl_ps(a, a)) * _mm_cvtps_pd(_mm_movehl_ps(b, b)) +
+                         _mm_cvtps_pd(_mm_movehl_ps(c, c));
+    floats result = _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+    const words tails = (words)_mm_shuffle_ps((floats)low, (floats)high, 0x88);
+    const ints heads = (ints)_mm_shuffle_ps((floats)low, (floats)high, 0xDD) & INT32_MAX;
+    const ints halfway = tails << 3 == 0x80000000U, tiny = (heads > 0) & (heads < 0x38100000);
+    if (_mm_movemask_ps((floats)(halfway | tiny)))
+        for (int lane = 0; lane < LANES; lane++)
+            result[lane] = fmaf(a[lane], b[lane], c[lane]);
+    return result;
+}
+#endif
+
+// a b + c, rounded once.
 INLINE floats mul_add(floats a, floats b, floats c) {
 #if FT_BUILD_BITS == 512
     return _mm512_fmadd_ps(a, b, c);
 #elif FT_BUILD_BITS == 256
     return _mm256_fmadd_ps(a, b, c);
+#elif defined(FT_BUILD_NEON)
+    return vfmaq_f32(c, a, b);
+#elif defined(__x86_64__) && defined(__FMA__)
+    return _mm_fmadd_ps(a, b, c);
+#elif defined(__x86_64__)
+    return fused_in_software(a, b, c);
 #else
-    return a * b + c;
+    return (floats){fmaf(a[0], b[0], c[0]), fmaf(a[1], b[1], c[1]), fmaf(a[2], b[2], c[2]),
+                    fmaf(a[3], b[3], c[3])};
 #endif
 }
 
@@ -103,6 +144,8 @@ INLINE floats if_above(floats a, floats b, floats yes, floats no) {
 #endif
 }
 
+// `b` if either is NaN or both are zeros, as x86's maximum has it. Arm's differs, so it is not
+// used.
 INLINE floats larger(floats a, floats b) {
 #if FT_BUILD_BITS == 512
     return _mm512_max_ps(a, b);
@@ -110,6 +153,21 @@ INLINE floats larger(floats a, floats b) {
     return _mm256_max_ps(a, b);
 #else
     return if_above(a, b, a, b);
+#endif
+}
+
+INLINE floats zero_if_negligible(floats x) {
+    return if_above(splat(FT_NEGLIGIBLE), (floats)((ints)x & INT32_MAX), splat(0), x);
+}
+
+// Folds the 16 lanes of a sum until they fit one vector.
+INLINE floats fold_parts(const floats part[PARTS]) {
+#if FT_BUILD_BITS == 512
+    return part[0];
+#elif FT_BUILD_BITS == 256
+    return part[0] + part[1];
+#else
+    return (part[0] + part[2]) + (part[1] + part[3]);
 #endif
 }
 

@@ -14,10 +14,9 @@ typedef struct {
     int lists;
 } walk;
 
-// A short piece takes two entries at a time, to have enough sums in flight.
+// With two `ways`, a list's even and odd entries are summed apart, to have more sums in flight.
 INLINE void add_list(const ft_sparse *sparse, ft_list list, const float *const from[PIECE],
-                     floats sums[PIECE], int size) {
-    const int ways = 2 * size <= PIECE ? 2 : 1;
+                     floats sums[PIECE], int size, int ways) {
     const int32_t *offsets = sparse->offsets + list.end;
     const float *factors = sparse->factors + list.end;
     ptrdiff_t entry = list.start - list.end;
@@ -34,7 +33,7 @@ INLINE void add_list(const ft_sparse *sparse, ft_list list, const float *const f
     }
 }
 
-INLINE void add_piece(const ft_sparse *sparse, const walk *w, int first, int size) {
+INLINE void add_piece(const ft_sparse *sparse, const walk *w, int first, int size, int ways) {
     const float *from[PIECE];
     ptrdiff_t targets[PIECE];
     int line = first / w->per_line, along = first % w->per_line;
@@ -46,7 +45,7 @@ INLINE void add_piece(const ft_sparse *sparse, const walk *w, int first, int siz
     }
     for (const ft_list *list = sparse->lists, *last = list + w->lists; list < last; list++) {
         floats sums[PIECE];
-        add_list(sparse, *list, from, sums, size);
+        add_list(sparse, *list, from, sums, size, ways);
         float *to = w->to + list->target;
         FOR_UNROLLED (i, size)
             store(to + targets[i], load(to + targets[i]) + sums[i]);
@@ -54,25 +53,39 @@ INLINE void add_piece(const ft_sparse *sparse, const walk *w, int first, int siz
 }
 
 APART void add_long_piece(const ft_sparse *sparse, const walk *w, int first) {
-    add_piece(sparse, w, first, PIECE);
+    add_piece(sparse, w, first, PIECE, 1);
 }
 
-APART void add_half_piece(const ft_sparse *sparse, const walk *w, int first) {
-    add_piece(sparse, w, first, PIECE / 2);
+INLINE void add_short_pieces(const ft_sparse *sparse, const walk *w, int left, int ways) {
+    for (; left >= PIECE / 2; left -= PIECE / 2)
+        add_piece(sparse, w, left - PIECE / 2, PIECE / 2, ways);
+    for (; left >= 3; left -= 3)
+        add_piece(sparse, w, left - 3, 3, ways);
+    for (; left >= 1; left--)
+        add_piece(sparse, w, left - 1, 1, ways);
 }
 
+APART void add_one_way(const ft_sparse *sparse, const walk *w, int left) {
+    add_short_pieces(sparse, w, left, 1);
+}
+
+APART void add_two_ways(const ft_sparse *sparse, const walk *w, int left) {
+    add_short_pieces(sparse, w, left, 2);
+}
+
+// Patches of the input overlap, and where the pieces are cut depends on the vectors' width. But a
+// later patch covers a given value with an earlier piece. So with the pieces taken last to first,
+// and the patches in reading order, each value gets its terms in that order whatever the cuts.
 static void add_patches(const ft_pooled *shape, const ft_sparse *sparse, walk w) {
     w.per_line = (shape->kernel * shape->in.channels + LANES - 1) / LANES;
-    const int vectors = shape->kernel * w.per_line;
-    int first = 0;
-    for (; first + PIECE <= vectors; first += PIECE)
-        add_long_piece(sparse, &w, first);
-    for (; first + PIECE / 2 <= vectors; first += PIECE / 2)
-        add_half_piece(sparse, &w, first);
-    for (; first + 3 <= vectors; first += 3)
-        add_piece(sparse, &w, first, 3);
-    for (; first < vectors; first++)
-        add_piece(sparse, &w, first, 1);
+    int left = shape->kernel * w.per_line;
+    if (shape->pitch < PIECE * SUM_LANES) {
+        add_two_ways(sparse, &w, left);
+        return;
+    }
+    for (; left >= PIECE; left -= PIECE)
+        add_long_piece(sparse, &w, left - PIECE);
+    add_one_way(sparse, &w, left);
 }
 
 // Appends the lanes for which a and b are equal and the factor is not zero, and returns the new end
@@ -157,30 +170,33 @@ static void to_input(const ft_pooled *geometry, const ft_sparse *memory, const f
                      float *gradient) {
     const ft_pooled shape = *geometry;
     const ft_sparse sparse = *memory;
-    const int filters = shape.out.channels, patches = 4 * shape.out.height * shape.out.width;
+    const int filters = shape.out.channels, width = shape.out.width;
     const words offsets = (words)lane_numbers() * shape.pitch;
     int end = 0, lists = 0;
-    for (int patch = 0; patch < patches; patch++) {
-        const int32_t corner = shape.corners[patch];
-        for (int image = 0; image < sparse.images; image++) {
-            const size_t at = image * shape.out_pitch + (size_t)(patch / 4) * filters;
-            const int start = end;
-            for (int first = 0; first < filters; first += LANES)
-                end = append(&sparse, end, (ints)(offsets + first * shape.pitch),
-                             load(sparse.slopes + at + first),
-                             (ints)load(sparse.winners + at + first) |
-                                 (lane_numbers() >= filters - first),
-                             (ints){0} + corner);
-            sparse.lists[lists] = (ft_list){start, end, (int32_t)(image * shape.in_pitch) + corner};
-            lists += end > start;
+    for (int y = 0; y < 2 * shape.out.height; y++)
+        for (int x = 0; x < 2 * width; x++) {
+            const int cell = y / 2 * width + x / 2;
+            const int32_t corner = (y * shape.in.width + x) * shape.in.channels;
+            for (int image = 0; image < sparse.images; image++) {
+                const size_t at = image * shape.out_pitch + (size_t)cell * filters;
+                const int start = end;
+                for (int first = 0; first < filters; first += LANES)
+                    end = append(&sparse, end, (ints)(offsets + first * shape.pitch),
+                                 load(sparse.slopes + at + first),
+                                 (ints)load(sparse.winners + at + first) |
+                                     (lane_numbers() >= filters - first),
+                                 (ints){0} + corner);
+                sparse.lists[lists] =
+                    (ft_list){start, end, (int32_t)(image * shape.in_pitch) + corner};
+                lists += end > start;
+            }
         }
-    }
     add_patches(
         geometry, memory,
         (walk){weights, gradient, shape.line, shape.in.width * shape.in.channels, .lists = lists});
 }
 
-const ft_sparse_kernels THIS_BUILD(ft_sparse_portable, ft_sparse_avx2, ft_sparse_avx512) = {
+const ft_sparse_kernels THIS_BUILD(ft_sparse) = {
     .to_weights = to_weights,
     .to_input = to_input,
 };

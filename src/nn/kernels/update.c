@@ -3,7 +3,7 @@
 #include "nn/kernels/simd.h"
 
 // A strip is some neighbouring vectors. A tile, summed in registers, is a strip for each of UNITS.
-enum { UNITS = THIS_BUILD(4, 4, 5), STRIP = THIS_BUILD(3, 3, 5) };
+enum { UNITS = BY_REGISTERS(4, 5), STRIP = BY_REGISTERS(3, 5) };
 
 INLINE void store_unmasked(float *to, const floats *values, int count, const float *mask) {
     if (mask) {
@@ -35,11 +35,16 @@ INLINE void step_strip(floats *d, int count, float *parameters, const ft_step *s
     }
     if (step->momentum != 0) {
         FOR_UNROLLED (v, count)
-            d[v] = mul_add(splat(step->momentum), load(step->velocity + at + v * LANES), d[v]);
+            d[v] = zero_if_negligible(
+                mul_add(splat(step->momentum), load(step->velocity + at + v * LANES), d[v]));
         store_unmasked(step->velocity + at, d, count, mask);
     }
     FOR_UNROLLED (v, count)
         d[v] = mul_add(splat(-step->lr), d[v], load(y + v * LANES));
+    if (step->weight_decay != 0) {
+        FOR_UNROLLED (v, count)
+            d[v] = zero_if_negligible(d[v]);
+    }
     store_unmasked(y, d, count, mask);
 }
 
@@ -63,14 +68,14 @@ static void apply(float *parameters, const float *gradient, const ft_step *step,
 
 INLINE void finish_strip(const ft_outer *o, floats *g, int count, size_t at) {
     if (o->step) {
-        step_strip(g, count, o->target, o->step, at);
+        step_strip(g, count, o->parameters, o->step, at);
         return;
     }
     if (o->adds) {
         FOR_UNROLLED (v, count)
-            g[v] += load(o->target + at + v * LANES);
+            g[v] += load(o->gradient + at + v * LANES);
     }
-    store_unmasked(o->target + at, g, count, NULL);
+    store_unmasked(o->gradient + at, g, count, NULL);
 }
 
 // A run of tiles, each of `height` units by `count` vectors. Returns the column that it reached.
@@ -123,7 +128,7 @@ static void outer(const ft_outer *o) {
         outer_block(o, first, FT_MIN(first + block, o->pitch));
 }
 
-const ft_update_kernels THIS_BUILD(ft_update_portable, ft_update_avx2, ft_update_avx512) = {
+const ft_update_kernels THIS_BUILD(ft_update) = {
     .outer = outer,
     .apply = apply,
 };

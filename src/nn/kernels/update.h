@@ -8,15 +8,15 @@
 #include "nn/kernels/isa.h"
 
 // g(unit, n) = the sum over rows of slopes[row slopes_pitch + unit] inputs[row pitch + n]
-// It belongs at target[offset + unit pitch + n]. The pitch is a multiple of 16.
+// It belongs at gradient[offset + unit pitch + n]. The pitch is a multiple of 16.
 typedef struct {
     int rows, units;
     const float *slopes, *inputs;
     size_t slopes_pitch, pitch;
-    float *target;
+    float *parameters, *gradient;
     size_t offset;
-    const ft_step *step; // if set, the target is the parameters, which take this step along g
-    bool adds;           // otherwise g is added to the target, or replaces it
+    const ft_step *step; // if set, the parameters take this step along g, and g need not be stored
+    bool adds;           // otherwise g is added to the gradient, or replaces it
 } ft_outer;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
                   size_t count);
 } ft_update_kernels;
 
-extern const ft_update_kernels ft_update_portable, ft_update_avx2, ft_update_avx512;
-#define FT_UPDATE FT_IN_USE(ft_update_portable, ft_update_avx2, ft_update_avx512)
+extern const ft_update_kernels FT_BUILDS(ft_update), ft_update_blas;
+#define FT_UPDATE (ft_isa_chosen() == FT_BLAS ? &ft_update_blas : FT_IN_USE(ft_update))
 
 #endif

@@ -139,7 +139,7 @@ static void draw_dropout(float *factors, size_t count, float rate, const ft_stre
     }
 }
 
-const ft_vector_kernels THIS_BUILD(ft_vector_portable, ft_vector_avx2, ft_vector_avx512) = {
+const ft_vector_kernels THIS_BUILD(ft_vector) = {
     .combine = combine,
     .dot = dot,
     .fixed_add = fixed_add,

@@ -16,7 +16,7 @@ typedef struct {
     void (*draw_dropout)(float *factors, size_t count, float rate, const ft_stream *stream);
 } ft_vector_kernels;
 
-extern const ft_vector_kernels ft_vector_portable, ft_vector_avx2, ft_vector_avx512;
-#define FT_VECTOR FT_IN_USE(ft_vector_portable, ft_vector_avx2, ft_vector_avx512)
+extern const ft_vector_kernels FT_BUILDS(ft_vector);
+#define FT_VECTOR FT_IN_USE(ft_vector)
 
 #endif
