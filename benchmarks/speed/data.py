@@ -1,6 +1,8 @@
 """Writes the first rows of Fashion-MNIST to the HDF5 files that every side reads."""
 
 import gzip
+import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +12,15 @@ from cases import Case
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
+
+
+def find_fashion_mnist(named: Path | None) -> Path:
+    roots = filter(None, [os.environ.get("FEDTRIAL_DATA"), "/usr/share/datasets"])
+    folders = [named] if named else [Path(root, "fashion-mnist") for root in roots]
+    for folder in folders:
+        if (folder / "train-images-idx3-ubyte.gz").exists():
+            return folder.resolve()
+    sys.exit(f"Fashion-MNIST's .gz files are not in {' or '.join(map(str, folders))}")
 
 
 @cache

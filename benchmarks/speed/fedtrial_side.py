@@ -1,6 +1,7 @@
 """Runs the real program as a user does, and reads what it stored."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -48,7 +49,7 @@ class Bench:
     folder: Path
     core: int
     repeats: int
-    peak_gflops: float
+    peak_gflops: float = math.nan
 
     def data(self, case: Case) -> Path:
         return data_file(case, self.source, self.folder)

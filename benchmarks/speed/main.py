@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cases import HEADLINE, Case
+from data import find_fashion_mnist
 from fedtrial_side import Bench, output, pinned, read_table
 from private import games, privacy
 from scale import quickstart, scale
@@ -47,12 +48,7 @@ def parse() -> argparse.Namespace:
         parser.error(f"--core takes one of {sorted(cores)}")
     if not options.scratch.is_dir():
         parser.error(f"--scratch: {options.scratch} is not a folder")
-    roots = filter(None, [os.environ.get("FEDTRIAL_DATA"), "/usr/share/datasets"])
-    folders = [options.data] if options.data else [Path(root, "fashion-mnist") for root in roots]
-    found = [folder for folder in folders if (folder / "train-images-idx3-ubyte.gz").exists()]
-    if not found:
-        parser.error(f"Fashion-MNIST's .gz files are not in {' or '.join(map(str, folders))}")
-    options.data = found[0].resolve()
+    options.data = find_fashion_mnist(options.data)
     return options
 
 
@@ -67,8 +63,8 @@ def heading(bench: Bench, vector_bits: str) -> str:
     return (
         f"{cpu[1] if cpu else platform.machine()}, with a measured peak of {bench.peak_gflops:.0f} "
         f"GFLOP/s a core ({vector_bits}-bit FMA, float32). fedtrial {build['version']} "
-        f"({build['commit']}), {build['kernels']} kernels, {build['compiler']}, {build['blas']} "
-        f"({build['blas_core']}). PyTorch {version('torch')}, pfl {version('pfl')}, "
+        f"({build['commit']}), {build['kernels']} kernels, {build['compiler']}. "
+        f"PyTorch {version('torch')}, pfl {version('pfl')}, "
         f"Opacus {version('opacus')}, Python {platform.python_version()}.\n\n"
         f"Figures are medians of {bench.repeats}, with the range. Unless a table says otherwise: "
         "FedAvg on one core, with the first rows of Fashion-MNIST dealt to equal "
