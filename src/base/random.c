@@ -1,9 +1,11 @@
 #include "base/random.h"
 
 #include <gsl/gsl_randist.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/digest.h"
+#include "base/elementary.h"
 
 void ft_philox(const uint32_t counter[4], const uint32_t key[2], uint32_t block[4]) {
     uint32_t c0 = counter[0], c1 = counter[1], c2 = counter[2], c3 = counter[3];
@@ -57,9 +59,20 @@ double ft_random_uniform(ft_stream *stream) {
     return ((double)(high << 20 | low >> 12) + 0.5) * 0x1p-52;
 }
 
+// Inside the ziggurat, GSL returns one product. In its tail it returns
+// EDGE - ln(1 - u) / EDGE, where u is the last uniform but one, with the C library's logarithm. So
+// that value is computed again here.
 double ft_random_normal(ft_stream *stream) {
+    static const double EDGE = 3.44428647676;
     const gsl_rng generator = ft_stream_gsl(stream);
-    return gsl_ran_gaussian_ziggurat(&generator, 1);
+    const double x = gsl_ran_gaussian_ziggurat(&generator, 1);
+    if (fabs(x) < EDGE)
+        return x;
+    ft_stream earlier = *stream; // by one block, which is two uniforms
+    earlier.counter[0] -= 2;
+    ft_philox(earlier.counter, earlier.key, earlier.block);
+    earlier.counter[0]++;
+    return copysign(EDGE - ft_log(1 - ft_random_uniform(&earlier)) / EDGE, x);
 }
 
 void ft_shuffle(ft_stream *stream, int32_t *values, int64_t count) {

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "data/scheme.h"
@@ -102,13 +103,13 @@ static double draw_weights(const cutting *cut, ft_stream *stream, double *weight
     double largest = -INFINITY, total = 0;
     for (int64_t client = 0; client < deal->clients; client++) {
         const double gamma = gsl_ran_gamma(&generator, alpha + 1, 1);
-        weights[client] = log(gamma) + log(ft_random_uniform(stream)) / alpha;
+        weights[client] = ft_log(gamma) + ft_log(ft_random_uniform(stream)) / alpha;
         if (cut->options->balance && cut->sizes[client] * deal->clients >= deal->rows)
             weights[client] = -INFINITY;
         largest = FT_MAX(largest, weights[client]);
     }
     for (int64_t client = 0; client < deal->clients; client++) {
-        weights[client] = exp(weights[client] - largest);
+        weights[client] = ft_exp(weights[client] - largest);
         total += weights[client];
     }
     return total;

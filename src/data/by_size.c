@@ -2,6 +2,7 @@
 #include <gsl/gsl_randist.h>
 #include <math.h>
 
+#include "base/elementary.h"
 #include "base/random.h"
 #include "data/scheme.h"
 
@@ -27,7 +28,7 @@ static ft_status deal_quantity(ft_deal *deal, ft_error *error) {
     const gsl_rng generator = ft_stream_gsl(&stream);
     double *chances = FT_NEW(deal->scratch, double, deal->clients), total = 0;
     for (int64_t client = 0; client < deal->clients; client++) {
-        const double weight = exp(options->sigma * ft_random_normal(&stream));
+        const double weight = ft_exp(options->sigma * ft_random_normal(&stream));
         total += weight;
         chances[client] = weight / total;
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/elementary.h"
 #include "data/holdings.h"
 
 enum { MAX_PAIRS = 20000 }; // every pair of 200 clients
@@ -57,7 +58,7 @@ static double divergence(const histograms *all, int64_t client, const double *co
     for (int64_t i = all->start[client]; i < all->start[client + 1]; i++) {
         const double p = share_of(all, client, i), q = counts[all->bars[i].label] / total;
         if (q > 0)
-            sum += p * log2(p / (p + q)) + q * log2(q / (p + q));
+            sum += p * (ft_log(p / (p + q)) / M_LN2) + q * (ft_log(q / (p + q)) / M_LN2);
     }
     return fmax(1 + sum / 2, 0);
 }
@@ -93,8 +94,8 @@ static double mean_pair_divergence(ft_arena *arena, const histograms *all, uint6
 static double effective_classes(const histograms *all, int64_t client) {
     double entropy = 0;
     for (int64_t i = all->start[client]; i < all->start[client + 1]; i++)
-        entropy -= share_of(all, client, i) * log2(share_of(all, client, i));
-    return exp2(entropy);
+        entropy -= share_of(all, client, i) * (ft_log(share_of(all, client, i)) / M_LN2);
+    return ft_pow(2, entropy);
 }
 
 // Over the classes that some client holds.

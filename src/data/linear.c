@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "data/source.h"
 #include "nn/vector.h"
 
@@ -57,7 +58,7 @@ static void generate(ft_arena *scratch, const ft_choice *data, uint64_t seed,
         if (chosen->task == TARGETS)
             arrays->targets[row] = (float)score;
         else
-            arrays->labels[row] = ft_random_uniform(&answer) < 1 / (1 + exp(-score));
+            arrays->labels[row] = ft_random_uniform(&answer) < 1 / (1 + ft_exp(-score));
     }
 }
 

@@ -21,7 +21,7 @@ static void begin_stint(ft_run *run) {
         const char *difference = ft_stint_difference(run->arena, before, &here);
         if (difference)
             fprintf(stderr,
-                    "fedtrial: warning: run %s goes on with another build or kind of CPU (%s), so "
+                    "fedtrial: warning: run %s goes on with other arithmetic (%s), so "
                     "its bits may differ from an uninterrupted run's\n",
                     run->request->name, difference);
     }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "engine/worker.h"
 
 ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs) {
@@ -104,5 +105,5 @@ double ft_train(ft_client *client, ft_step step) {
     ft_pass *pass = ft_pass_open(client, 0, FT_STUDY_LENGTH);
     ft_pass_descend(pass, client->model, step);
     const double steps = (double)pass->steps, r = step.momentum;
-    return (steps - r * (1 - pow(r, steps)) / (1 - r)) / (1 - r);
+    return (steps - r * (1 - ft_pow(r, steps)) / (1 - r)) / (1 - r);
 }

@@ -1,6 +1,7 @@
 #include "engine/provenance.h"
 
 #include <gsl/gsl_version.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +16,7 @@ const char *const ft_phase_names[FT_PHASES] = {"train_seconds",      "reduce_sec
                                                "wait_seconds",       "evaluate_seconds",
                                                "checkpoint_seconds", "other_seconds"};
 
-// The facts before LIBRARIES can change a result's bits.
+// The facts before LIBRARIES tell builds and kinds of CPU apart.
 enum { VERSION, COMMIT, COMPILER, KERNELS, BLAS, BLAS_CORE, LIBRARIES, DATA_DIGEST, SLURM_JOB };
 
 static const char *const fact_names[FT_FACTS] = {"version",   "commit",      "compiler",
@@ -35,6 +36,7 @@ ft_stint ft_stint_here(ft_arena *arena, int64_t first_round, int ranks, uint64_t
     return (ft_stint){.first_round = first_round,
                       .last_round = first_round - 1,
                       .ranks = ranks,
+                      .numerics = FT_NUMERICS,
                       .facts = {
                           [VERSION] = ft_version(),
                           [COMMIT] = ft_commit(),
@@ -49,14 +51,27 @@ ft_stint ft_stint_here(ft_arena *arena, int64_t first_round, int ranks, uint64_t
                       }};
 }
 
+bool ft_mixes_builds(const ft_provenance *provenance) {
+    for (int i = 1; i < provenance->count; i++)
+        for (int fact = 0; fact < LIBRARIES; fact++)
+            if (strcmp(provenance->stints[0].facts[fact], provenance->stints[i].facts[fact]) != 0)
+                return true;
+    return false;
+}
+
+// In version 1, each set of kernels rounded in its own way.
+static const char *numerics_of(ft_arena *arena, const ft_stint *stint) {
+    const char *const *facts = stint->facts;
+    if (strcmp(facts[KERNELS], "blas") == 0)
+        return ft_format(arena, "%" PRId64 " (%s on %s)", stint->numerics, facts[BLAS],
+                         facts[BLAS_CORE]);
+    return stint->numerics == 1 ? ft_format(arena, "1 (%s)", facts[KERNELS])
+                                : ft_format(arena, "%" PRId64, stint->numerics);
+}
+
 const char *ft_stint_difference(ft_arena *arena, const ft_stint *before, const ft_stint *now) {
-    const char *parts[FT_FACTS];
-    int count = 0;
-    for (int fact = 0; fact < LIBRARIES; fact++)
-        if (strcmp(before->facts[fact], now->facts[fact]) != 0)
-            parts[count++] = ft_format(arena, "%s %s, now %s", fact_names[fact],
-                                       before->facts[fact], now->facts[fact]);
-    return count ? ft_join(arena, parts, count, "; ") : NULL;
+    const char *old = numerics_of(arena, before), *new = numerics_of(arena, now);
+    return strcmp(old, new) != 0 ? ft_format(arena, "numerics %s, now %s", old, new) : NULL;
 }
 
 const char *ft_provenance_difference(ft_arena *arena, const ft_provenance *provenance) {
@@ -65,6 +80,16 @@ const char *ft_provenance_difference(ft_arena *arena, const ft_provenance *prove
     for (int i = 0; i < provenance->count && !difference; i++)
         difference = ft_stint_difference(arena, &provenance->stints[i], &here);
     return difference;
+}
+
+const char *ft_provenance_numerics(ft_arena *arena, const ft_provenance *provenance) {
+    const char **names = FT_NEW(arena, const char *, provenance->count);
+    int count = 0;
+    for (int i = 0; i < provenance->count; i++) {
+        names[count] = numerics_of(arena, &provenance->stints[i]);
+        count += count == 0 || strcmp(names[count], names[count - 1]) != 0;
+    }
+    return ft_join(arena, names, count, FT_NUMERICS_JOINT);
 }
 
 void ft_provenance_add(ft_arena *arena, ft_provenance *provenance, ft_stint stint) {
@@ -78,10 +103,12 @@ ft_table ft_provenance_table(ft_arena *arena, const ft_provenance *provenance) {
     int64_t *first = ft_table_add_integers(&table, "first_round");
     int64_t *last = ft_table_add_integers(&table, "last_round");
     int64_t *ranks = ft_table_add_integers(&table, "ranks");
+    int64_t *numerics = ft_table_add_integers(&table, "numerics");
     for (int row = 0; row < table.rows; row++) {
         first[row] = stints[row].first_round;
         last[row] = stints[row].last_round;
         ranks[row] = stints[row].ranks;
+        numerics[row] = stints[row].numerics;
     }
     for (int fact = 0; fact < FT_FACTS; fact++) {
         const char **texts = ft_table_add_texts(&table, fact_names[fact]);
@@ -106,7 +133,8 @@ ft_provenance ft_provenance_read(ft_arena *arena, const ft_table *table) {
     for (int row = 0; row < table->rows; row++) {
         ft_stint stint = {.first_round = integer_at(table, "first_round", row),
                           .last_round = integer_at(table, "last_round", row),
-                          .ranks = integer_at(table, "ranks", row)};
+                          .ranks = integer_at(table, "ranks", row),
+                          .numerics = FT_MAX(integer_at(table, "numerics", row), 1)};
         for (int fact = 0; fact < FT_FACTS; fact++) {
             const char *const *texts = ft_table_texts(table, fact_names[fact]);
             stint.facts[fact] = texts ? texts[row] : "";

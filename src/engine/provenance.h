@@ -2,6 +2,8 @@
 #ifndef FT_ENGINE_PROVENANCE_H
 #define FT_ENGINE_PROVENANCE_H
 
+#include <stdbool.h>
+
 #include "store/table.h"
 
 typedef enum {
@@ -16,11 +18,15 @@ typedef enum {
 
 extern const char *const ft_phase_names[FT_PHASES];
 
+// The version of the arithmetic. Raise it when a change of rounding alters any result; see
+// docs/numerics.md. A stored run that records none has version 1.
+enum { FT_NUMERICS = 2 };
+
 enum { FT_FACTS = 9 };
 
 typedef struct {
     const char *facts[FT_FACTS];
-    int64_t first_round, last_round, ranks;
+    int64_t first_round, last_round, ranks, numerics;
     double seconds[FT_PHASES]; // the mean over the ranks
 } ft_stint;
 
@@ -35,11 +41,18 @@ const char *ft_commit(void);
 // This process, starting at a round.
 ft_stint ft_stint_here(ft_arena *arena, int64_t first_round, int ranks, uint64_t data_digest);
 
-// What differs between two stints that may change the bits, in words; NULL when nothing does.
+// How two stints' numerics differ, in words; NULL when they compute the same bits.
 const char *ft_stint_difference(ft_arena *arena, const ft_stint *before, const ft_stint *now);
 
 // The same between this process and any stint.
 const char *ft_provenance_difference(ft_arena *arena, const ft_provenance *provenance);
+
+// The numerics that computed a run, such as "2", or "1 (avx2) then 2" when they changed on the way.
+#define FT_NUMERICS_JOINT " then "
+const char *ft_provenance_numerics(ft_arena *arena, const ft_provenance *provenance);
+
+// Whether more than one build or kind of CPU took part, even with the same numerics.
+bool ft_mixes_builds(const ft_provenance *provenance);
 
 void ft_provenance_add(ft_arena *arena, ft_provenance *provenance, ft_stint stint);
 ft_table ft_provenance_table(ft_arena *arena, const ft_provenance *provenance);

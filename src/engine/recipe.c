@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/elementary.h"
+
 #define TRAIN(...) FT_OPTION(ft_train_options, __VA_ARGS__)
 
 static const ft_option train_options[] = {
@@ -67,7 +69,7 @@ int64_t ft_recipe_rounds(const ft_recipe *recipe) {
 double ft_recipe_rate(const ft_recipe *recipe, int64_t round) {
     const ft_train_options *train = ft_recipe_train(recipe);
     const double before = (double)FT_MAX(round - 1, 0);
-    return train->lr * pow(train->lr_decay, before) / (1 + train->lr_inverse_decay * before);
+    return train->lr * ft_pow(train->lr_decay, before) / (1 + train->lr_inverse_decay * before);
 }
 
 bool ft_recipe_evaluates(const ft_recipe *recipe, int64_t round) {

@@ -110,9 +110,7 @@ static void add_timers(ft_table *table, const ft_run *run) {
         *ft_table_add_reals(table, ft_phase_names[phase]) = seconds;
         *total += seconds;
     }
-    int64_t *mixed = ft_table_add_integers(table, "mixed_builds");
-    for (int i = 1; i < provenance->count; i++)
-        *mixed |= !!ft_stint_difference(run->arena, provenance->stints, &provenance->stints[i]);
+    *ft_table_add_integers(table, "mixed_builds") = ft_mixes_builds(provenance);
 }
 
 static void add_heterogeneity(ft_table *table, const ft_run *run) {

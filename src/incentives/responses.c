@@ -139,7 +139,8 @@ static bool sweep(ft_estimation *game, ft_strategy *next, double tolerance) {
         }
         double reward = 0;
         const ft_strategy best = ft_best_strategy(game, player, &reward);
-        const double harm = gsl_pow_2(hypot(best.noise, best.bias) / (double)game->players);
+        const double harm =
+            (gsl_pow_2(best.noise) + gsl_pow_2(best.bias)) / gsl_pow_2((double)game->players);
         const bool gains =
             reward - reward_at(&(seat){game, player}) > tolerance * (stake(game, player) + harm);
         next[player] = gains ? best : game->strategies[player];

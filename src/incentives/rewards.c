@@ -89,7 +89,7 @@ static void add_honest_charges(const ft_contest *contest, const ft_results *resu
     const ft_moments moments = ft_moments_of(charges, count);
     *ft_table_add_reals(results->summary, "honest_charge_mean") = moments.mean;
     *ft_table_add_reals(results->summary, "honest_charge_std") = moments.std;
-    *ft_table_add_reals(results->summary, "honest_charge_max") = most;
+    *ft_table_add_reals(results->summary, "honest_charge_max") = most + 0.0; // not -0
 }
 
 static void add_attackers(const ft_contest *contest, pool all, pool attackers,

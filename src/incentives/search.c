@@ -59,5 +59,5 @@ double ft_falling_root(gsl_function f, double guess, double limit) {
         low = high;
         high *= 2;
     }
-    return ft_find_root(f, low, high, 0).root;
+    return ft_find_root(f, low, high, 0);
 }

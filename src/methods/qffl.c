@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/elementary.h"
 #include "methods/methods.h"
 
 typedef struct {
@@ -21,7 +22,7 @@ static void train(ft_client *client) {
     float *delta = client->scratch[0];
     ft_vector_combine(delta, 1, client->model, -1, client->global, client->size);
     const double moved = lr > 0 ? ft_vector_dot(delta, delta, client->size) / lr : 0;
-    client->scale = pow(loss / largest, q);
+    client->scale = ft_pow(loss / largest, q);
     client->numbers[0] = client->scale * (1 + q * moved / loss);
 }
 

@@ -1,10 +1,11 @@
 #include "privacy/accountant.h"
 
-#include <gsl/gsl_cdf.h>
-#include <gsl/gsl_randist.h>
-#include <gsl/gsl_sf_erf.h>
+#include <math.h>
 
-#include "stats/roots.h"
+#include "base/arena.h"
+#include "base/elementary.h"
+#include "stats/bracket.h"
+#include "stats/normal.h"
 
 static const double AUDIT_LEVEL = 0.05;
 
@@ -12,58 +13,57 @@ typedef struct {
     double mu, delta;
 } gaussian;
 
-// delta(epsilon) = Phi(-t) - e^epsilon Phi(-t - mu), at epsilon = mu (t + mu / 2). With the normal
-// hazard h, the second term is phi(t) / h(t + mu), which neither overflows nor cancels.
+// delta(epsilon) = Phi(-t) - e^epsilon Phi(-t - mu), at epsilon = mu (t + mu / 2). Both terms have
+// the factor exp(-t^2 / 2), and without it the second cannot overflow.
 static double excess_delta(double t, void *parameters) {
     const gaussian *given = parameters;
-    return gsl_cdf_ugaussian_Q(t) - gsl_ran_ugaussian_pdf(t) / gsl_sf_hazard(t + given->mu) -
-           given->delta;
+    const double factor = ft_exp(-t * t / 2), tail = factor * ft_scaled_normal_tail(fabs(t));
+    return (t < 0 ? 1 - tail : tail) - factor * ft_scaled_normal_tail(t + given->mu) - given->delta;
 }
 
 double ft_gaussian_epsilon(double mu, double delta) {
     // Far below this, the two terms differ by less than their rounding.
     const double least_mu = 1e-9;
-    if (erf(mu / sqrt(8)) <= delta)
+    if (mu / sqrt(2 * M_PI) <= delta) // which bounds delta(0)
         return 0;
     gaussian given = {fmax(mu, least_mu), delta};
-    const double low = fmax(-given.mu / 2, -40), high = gsl_cdf_ugaussian_Qinv(delta) + 1;
-    if (excess_delta(low, &given) <= 0)
+    const ft_bracket range = {fmax(-given.mu / 2, -40), sqrt(-2 * ft_log(delta))};
+    if (excess_delta(range.low, &given) <= 0)
         return 0;
-    const double t = ft_find_root((gsl_function){excess_delta, &given}, low, high, 1e-13).high;
-    return given.mu * (t + given.mu / 2);
+    return given.mu * (ft_narrow(excess_delta, &given, range, 1e-13).high + given.mu / 2);
 }
 
 // c^(T - K) (1 - c^K) / (1 - c) sqrt((1 - c^2) / (1 - c^2T))
 double ft_hidden_factor(double contraction, int64_t used, int64_t rounds) {
     if (used == 0)
         return 0;
-    const double rate = log(contraction);
-    return pow(contraction, (double)(rounds - used)) * expm1(rate * (double)used) / expm1(rate) *
-           sqrt(expm1(2 * rate) / expm1(2 * rate * (double)rounds));
+    const double rate = ft_log(contraction);
+    return ft_pow(contraction, (double)(rounds - used)) * ft_expm1(rate * (double)used) /
+           ft_expm1(rate) * sqrt(ft_expm1(2 * rate) / ft_expm1(2 * rate * (double)rounds));
 }
 
 // log sum_k binom(order, k) (1 - q)^(order - k) q^k exp((k^2 - k) / 2z^2) / (order - 1)
 static double divergence(double q, double z, int order) {
     if (q == 1)
         return order / (2 * z * z);
-    double terms[FT_HIGHEST_ORDER + 1] = {0}, chance = order * log1p(-q);
+    double terms[FT_HIGHEST_ORDER + 1] = {0}, chance = order * ft_log1p(-q);
     int top = 0;
     for (int k = 0; k <= order; k++) {
         terms[k] = chance + k * (k - 1) / (2 * z * z);
         top = terms[k] > terms[top] ? k : top;
-        chance += log(q / (1 - q) * (order - k) / (k + 1));
+        chance += ft_log(q / (1 - q) * (order - k) / (k + 1));
     }
     double others = 0;
     for (int k = 0; k <= order; k++)
-        others += k == top ? 0 : exp(terms[k] - terms[top]);
-    return fmax(0, terms[top] + log1p(others)) / (order - 1);
+        others += k == top ? 0 : ft_exp(terms[k] - terms[top]);
+    return fmax(0, terms[top] + ft_log1p(others)) / (order - 1);
 }
 
 double ft_sampled_bound(ft_sampled_gaussian *mechanism, int order, double steps, double delta) {
     double *known = &mechanism->divergences[order];
     if (*known == 0)
         *known = divergence(mechanism->rate, mechanism->multiplier, order);
-    return steps * *known + log1p(-1.0 / order) - (log(delta) + log(order)) / (order - 1);
+    return steps * *known + ft_log1p(-1.0 / order) - (ft_log(delta) + ft_log(order)) / (order - 1);
 }
 
 // The bound is a convex function of the order over a linear one, so it falls and then rises.
@@ -84,28 +84,44 @@ double ft_sampled_epsilon(ft_sampled_gaussian *mechanism, double steps, double d
 }
 
 typedef struct {
-    unsigned canaries, guesses, right;
+    int64_t canaries, guesses, right;
     double delta;
+    double *chances; // scratch, for 0 to `guesses`
 } audit;
+
+// Fills in numbers proportional to a binomial law's chances, and returns their sum. They are built
+// outwards from the likeliest count, so that none overflows.
+static double binomial_weights(int64_t trials, double odds, double *weights) {
+    const int64_t mode = FT_MIN((int64_t)((double)(trials + 1) * odds / (1 + odds)), trials);
+    double total = weights[mode] = 1;
+    for (int64_t k = mode + 1; k <= trials; k++)
+        total += weights[k] = weights[k - 1] * (odds * (double)(trials - k + 1) / (double)k);
+    for (int64_t k = mode - 1; k >= 0; k--)
+        total += weights[k] = weights[k + 1] * ((double)(k + 1) / (odds * (double)(trials - k)));
+    return total;
+}
 
 // With W ~ Binomial(guesses, 1 / (1 + e^-epsilon)), the chance of so many right guesses is at most
 // P[W >= right] + 2 canaries delta max_i P[right - i <= W < right] / i.
 static double excess_chance(double epsilon, void *parameters) {
     const audit *seen = parameters;
-    const double p = 1 / (1 + exp(-epsilon));
+    const double total = binomial_weights(seen->guesses, ft_exp(epsilon), seen->chances);
     double tail = 0, below = 0, steepest = 0;
-    for (unsigned w = seen->right; w <= seen->guesses; w++)
-        tail += gsl_ran_binomial_pdf(w, p, seen->guesses);
-    for (unsigned i = 1; i <= seen->right; i++) {
-        below += gsl_ran_binomial_pdf(seen->right - i, p, seen->guesses);
-        steepest = fmax(steepest, below / i);
+    for (int64_t w = seen->right; w <= seen->guesses; w++)
+        tail += seen->chances[w];
+    for (int64_t i = 1; i <= seen->right; i++) {
+        below += seen->chances[seen->right - i];
+        steepest = fmax(steepest, below / (double)i);
     }
-    return tail + 2 * seen->delta * seen->canaries * steepest - AUDIT_LEVEL;
+    return (tail + 2 * seen->delta * (double)seen->canaries * steepest) / total - AUDIT_LEVEL;
 }
 
 double ft_audit_epsilon(int64_t canaries, int64_t guesses, int64_t right, double delta) {
-    audit seen = {(unsigned)canaries, (unsigned)guesses, (unsigned)right, delta};
-    if (excess_chance(0, &seen) >= 0)
-        return 0;
-    return ft_find_root((gsl_function){excess_chance, &seen}, 0, 30, 1e-12).low;
+    ft_arena *arena = ft_arena_create();
+    audit seen = {canaries, guesses, right, delta, FT_NEW(arena, double, guesses + 1)};
+    const double epsilon = excess_chance(0, &seen) >= 0
+                               ? 0
+                               : ft_narrow(excess_chance, &seen, (ft_bracket){0, 30}, 1e-12).low;
+    ft_arena_destroy(arena);
+    return epsilon;
 }

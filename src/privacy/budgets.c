@@ -2,17 +2,22 @@
 // number, so that the budgets are still an equilibrium.
 #include <math.h>
 
+#include "base/elementary.h"
 #include "privacy/privacy.h"
 #include "privacy/spending.h"
-#include "stats/roots.h"
+#include "stats/bracket.h"
 
 // Of the level, which is about log b. At either end, every budget is at its bound.
 static const double REACH = 100;
 
-static void fill(ft_terms *terms, double budget) {
-    const ft_privacy_rules *rules = terms->crowd.rules;
-    for (int64_t i = 0; i < terms->crowd.count; i++)
-        terms->budgets[i] = fmin(fmax(budget, rules->min_budget), rules->max_budget);
+// The last bits of what GSL returns differ among its builds, and must not reach the noise. So the
+// level is rounded to a multiple of this, and the mean budget to as many binary digits.
+static const double GRAIN = 0x1p-32;
+
+static double rounded(double mean) {
+    int exponent = 0;
+    const double digits = frexp(mean, &exponent);
+    return ldexp(rint(digits / GRAIN) * GRAIN, exponent);
 }
 
 static bool plays(const ft_terms *terms) {
@@ -20,11 +25,36 @@ static bool plays(const ft_terms *terms) {
     return method == &ft_mapg_dp || method == &ft_mfpg;
 }
 
-static ft_status play(ft_terms *terms, ft_error *error) {
+void ft_set_budgets(ft_terms *terms) {
+    const ft_method *method = ft_recipe_method(terms->setup.recipe);
+    const double mean = terms->solved[FT_SOLVED_MEAN];
+    ft_crowd *crowd = &terms->crowd;
+    crowd->scale = terms->solved[FT_SOLVED_SCALE];
+    if (plays(terms))
+        (method == &ft_mapg_dp ? ft_nash_budgets : ft_mean_field_budgets)(crowd, mean,
+                                                                          terms->budgets);
+    else
+        for (int64_t i = 0; i < crowd->count; i++)
+            terms->budgets[i] =
+                fmin(fmax(mean, crowd->rules->min_budget), crowd->rules->max_budget);
+}
+
+static void settle(ft_terms *terms, double scale, double mean) {
+    terms->solved[FT_SOLVED_SCALE] = scale;
+    terms->solved[FT_SOLVED_MEAN] = mean;
+    ft_set_budgets(terms);
+}
+
+// Sets the budgets of the equilibrium, which is the mean field's for a method that does not play.
+static ft_status play(ft_terms *terms, double scale, bool rounds, ft_error *error) {
     ft_solver *solve =
         ft_recipe_method(terms->setup.recipe) == &ft_mapg_dp ? ft_solve_nash : ft_solve_mean_field;
     ft_equilibrium found;
-    return solve(&terms->crowd, terms->budgets, &found, error);
+    terms->crowd.scale = scale;
+    FT_TRY(solve(&terms->crowd, terms->budgets, &found, error));
+    if (rounds)
+        settle(terms, scale, rounded(found.mean));
+    return FT_OK;
 }
 
 static double spent(const ft_terms *terms) {
@@ -39,6 +69,7 @@ static double spent(const ft_terms *terms) {
 typedef struct {
     ft_terms *terms;
     double target, reached;
+    bool rounds; // not while the search narrows, which would steer it onto a step of the rounding
     ft_status status;
     ft_error *error;
 } search;
@@ -47,21 +78,19 @@ typedef struct {
 static double overshoot(double level, void *parameters) {
     search *at = parameters;
     ft_terms *terms = at->terms;
-    if (plays(terms)) {
-        terms->crowd.scale = exp(-2 * level);
-        at->status = at->status == FT_OK ? play(terms, at->error) : at->status;
-    } else {
-        fill(terms, exp(level));
-    }
+    if (!plays(terms))
+        settle(terms, 1, ft_exp(level));
+    else if (at->status == FT_OK)
+        at->status = play(terms, ft_exp(-2 * level), at->rounds, at->error);
     if (at->status != FT_OK)
         return NAN;
     at->reached = isnan(terms->options->epsilon) ? ft_crowd_mean(&terms->crowd, terms->budgets)
                                                  : spent(terms);
-    return log1p(fmax((at->reached - at->target) / at->target, -1 + 1e-9));
+    return ft_log1p(fmax((at->reached - at->target) / at->target, -1 + 1e-9));
 }
 
 static ft_status meet(ft_terms *terms, double target, ft_error *error) {
-    search at = {terms, target, .error = error};
+    search at = {terms, target, .rounds = true, .error = error};
     if (overshoot(-REACH, &at) > 0 && !isnan(terms->options->epsilon))
         return FT_REFUSE(error, "epsilon",
                          "epsilon %g cannot be met: the least budget, game.min_budget = %g, "
@@ -72,11 +101,15 @@ static ft_status meet(ft_terms *terms, double target, ft_error *error) {
                              : "");
     if (at.reached >= target || overshoot(REACH, &at) <= 0)
         return at.status;
-    const ft_bracket found = ft_find_root((gsl_function){overshoot, &at}, -REACH, REACH, 1e-12);
+    at.rounds = false;
+    const double low = ft_narrow(overshoot, &at, (ft_bracket){-REACH, REACH}, 1e-14).low;
+    at.rounds = true;
+    // Rounding may overshoot, and epsilon jumps where activation is lost. So step down, ever
+    // further, until the rounded budgets keep the promise.
+    for (int i = 0; i < 20 && at.status == FT_OK && !isnan(low); i++)
+        if (overshoot((rint(low / GRAIN) - ((1 << i) - 1)) * GRAIN, &at) <= 0)
+            return FT_OK;
     FT_TRY(at.status);
-    // Epsilon jumps where activation is lost, so take the end that keeps the promise.
-    if (!isnan(found.root) && (overshoot(found.high, &at) <= 0 || overshoot(found.low, &at) <= 0))
-        return FT_OK;
     return FT_FAIL(error, FT_FAILED, "the search for budgets that give %g did not converge",
                    target);
 }
@@ -91,8 +124,12 @@ ft_status ft_choose_budgets(ft_terms *terms, ft_error *error) {
     if (!isnan(epsilon) || (!isnan(budget) && plays(terms)))
         return meet(terms, isnan(epsilon) ? budget : epsilon, error);
     if (isnan(budget))
-        FT_TRY(play(terms, error));
-    if (!plays(terms))
-        fill(terms, isnan(budget) ? ft_crowd_mean(&terms->crowd, terms->budgets) : budget);
+        FT_TRY(play(terms, 1, true, error));
+    if (!isnan(budget)) {
+        settle(terms, 1, budget);
+    } else if (!plays(terms)) {
+        ft_mean_field_budgets(&terms->crowd, terms->solved[FT_SOLVED_MEAN], terms->budgets);
+        settle(terms, 1, ft_crowd_mean(&terms->crowd, terms->budgets));
+    }
     return FT_OK;
 }

@@ -72,7 +72,7 @@ void ft_choose_clipping(ft_arena *arena, ft_terms *terms) {
     const double radius = terms->options->radius, clip = terms->options->clip;
     const loss_bounds *bounds = bounds_of(model);
     const bool has_weights = has_tensor(model, "weight");
-    const double norm = hypot(has_weights ? radius : 0, has_tensor(model, "bias"));
+    const double norm = sqrt((has_weights ? radius * radius : 0) + has_tensor(model, "bias"));
     const double longest = bounds ? bounds->slope * norm : NAN;
 
     terms->estimates_mean = !has_weights && terms->setup.dataset->samples.labels == NULL;

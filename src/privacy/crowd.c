@@ -1,3 +1,4 @@
+#include "base/elementary.h"
 #include "privacy/response.h"
 
 static const double LARGEST_RESIDUAL = 1e-9;
@@ -5,7 +6,7 @@ enum { CONTINUOUS_CLIENTS = 1000 };
 
 double ft_quantile(const ft_privacy_rules *rules, double share) {
     const double *ends = rules->beta.values;
-    return ends[0] * exp(share * log(ends[1] / ends[0]));
+    return ends[0] * ft_exp(share * ft_log(ends[1] / ends[0]));
 }
 
 ft_status ft_crowd_create(ft_arena *arena, const ft_privacy_rules *rules, int64_t clients,
@@ -35,16 +36,20 @@ ft_status ft_crowd_create(ft_arena *arena, const ft_privacy_rules *rules, int64_
 
 double ft_crowd_mean(const ft_crowd *crowd, const double *budgets) {
     const int64_t repeats = crowd->clients / crowd->count, more = crowd->clients % crowd->count;
-    long double total = 0;
-    for (int64_t i = 0; i < crowd->count; i++)
-        total += (double)(repeats + (i < more)) * budgets[i];
-    return (double)(total / crowd->clients);
+    double total = 0, excess = 0; // Kahan's summation
+    for (int64_t i = 0; i < crowd->count; i++) {
+        const double term = (double)(repeats + (i < more)) * budgets[i] - excess, before = total;
+        total += term;
+        excess = (total - before) - term;
+    }
+    return total / (double)crowd->clients;
 }
 
 double ft_settle_mean(const ft_crowd *crowd, gsl_function excess) {
-    const double low = log(crowd->rules->min_budget / 2), high = log(2 * crowd->rules->max_budget);
-    const double root = ft_find_root(excess, low, high, 1e-15).root;
-    return isnan(root) || isnan(GSL_FN_EVAL(&excess, root)) ? NAN : exp(root);
+    const double low = ft_log(crowd->rules->min_budget / 2),
+                 high = ft_log(2 * crowd->rules->max_budget);
+    const double root = ft_find_root(excess, low, high, 1e-15);
+    return isnan(root) || isnan(GSL_FN_EVAL(&excess, root)) ? NAN : ft_exp(root);
 }
 
 ft_status ft_accept_equilibrium(const char *what, ft_equilibrium found, ft_error *error) {

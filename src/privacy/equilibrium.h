@@ -45,6 +45,10 @@ ft_solver ft_solve_nash;           // Brent's method on the mean, in linear time
 ft_solver ft_solve_nash_multiroot; // Powell's method on all budgets, in cubic time
 ft_solver ft_solve_mean_field;
 
+// Every client's budget in the equilibrium whose mean is given.
+void ft_nash_budgets(const ft_crowd *crowd, double mean, double *budgets);
+void ft_mean_field_budgets(const ft_crowd *crowd, double mean, double *budgets);
+
 // The limit of clients * (the Nash mean - the mean field).
 double ft_scaled_gap_limit(const ft_crowd *crowd, double mean_field);
 

@@ -1,6 +1,7 @@
 // What `fedtrial solve` says of the privacy game.
 #include <inttypes.h>
 
+#include "base/elementary.h"
 #include "base/text.h"
 #include "privacy/equilibrium.h"
 #include "privacy/privacy.h"
@@ -33,7 +34,7 @@ static ft_status add_second_route(ft_solution *solution, const ft_crowd *crowd, 
     ft_equilibrium found;
     FT_TRY(ft_solve_nash_multiroot(crowd, budgets, &found, error));
     for (int64_t i = 0; i < crowd->count; i++)
-        apart = fmax(apart, fabs(log(budgets[i] / nash[i])));
+        apart = fmax(apart, fabs(ft_log(budgets[i] / nash[i])));
     if (apart > ROUTES_AGREE)
         return FT_FAIL(error, FT_FAILED, "the two routes to the Nash equilibrium differ by %g",
                        apart);

@@ -2,6 +2,7 @@
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_integration.h>
 
+#include "base/elementary.h"
 #include "privacy/response.h"
 
 enum { INTERVALS = 200 };
@@ -31,7 +32,7 @@ static double term_at_share(double share, void *parameters) {
 static double share_above(const moment *of, double budget) {
     const double *ends = of->crowd->rules->beta.values;
     const double beta = ft_pressure(of->crowd, of->field) / (of->crowd->scale * budget * budget);
-    return fmin(fmax(log(beta / ends[0]) / log(ends[1] / ends[0]), 0), 1);
+    return fmin(fmax(ft_log(beta / ends[0]) / ft_log(ends[1] / ends[0]), 0), 1);
 }
 
 // In three pieces, each smooth.
@@ -66,16 +67,20 @@ static double expect(moment of) {
 }
 
 static double field_excess(double log_mean, void *parameters) {
-    return log(expect((moment){parameters, exp(log_mean), .power = 1})) - log_mean;
+    return ft_log(expect((moment){parameters, ft_exp(log_mean), .power = 1})) - log_mean;
+}
+
+void ft_mean_field_budgets(const ft_crowd *crowd, double mean, double *budgets) {
+    for (int64_t i = 0; i < crowd->count; i++)
+        budgets[i] = ft_best_response(crowd, crowd->beta[i], mean);
 }
 
 ft_status ft_solve_mean_field(const ft_crowd *crowd, double *budgets, ft_equilibrium *found,
                               ft_error *error) {
     const gsl_function excess = {field_excess, (void *)crowd};
     const double mean = ft_settle_mean(crowd, excess);
-    *found = (ft_equilibrium){mean, isnan(mean) ? NAN : fabs(GSL_FN_EVAL(&excess, log(mean)))};
-    for (int64_t i = 0; i < crowd->count; i++)
-        budgets[i] = ft_best_response(crowd, crowd->beta[i], mean);
+    *found = (ft_equilibrium){mean, isnan(mean) ? NAN : fabs(GSL_FN_EVAL(&excess, ft_log(mean)))};
+    ft_mean_field_budgets(crowd, mean, budgets);
     return ft_accept_equilibrium("the mean-field equilibrium", *found, error);
 }
 

@@ -3,6 +3,7 @@
 // and the server weighs each client by its budget.
 #include <math.h>
 
+#include "base/elementary.h"
 #include "nn/vector.h"
 #include "privacy/privacy.h"
 #include "privacy/state.h"
@@ -14,11 +15,11 @@ static const double LARGEST_LOSS = 0x1p43;
 // Takes each row with the same chance, by jumping over the geometric gaps between them.
 static void draw_poisson(ft_pass *pass, double rate, int32_t *rows) {
     const ft_member *member = &pass->worker->member;
-    const double log_miss = log1p(-rate);
+    const double log_miss = ft_log1p(-rate);
     pass->batch.rows = rows;
     pass->batch.count = 0;
     for (int64_t next = 0;; next++) {
-        next += (int64_t)(log(ft_random_uniform(&pass->shuffle)) / log_miss);
+        next += (int64_t)(ft_log(ft_random_uniform(&pass->shuffle)) / log_miss);
         if (next >= member->row_count)
             return;
         rows[pass->batch.count++] = member->rows[next];

@@ -1,6 +1,7 @@
 // The finite game: its equilibrium by two routes, and how far other budgets are from one.
 #include <gsl/gsl_multiroots.h>
 
+#include "base/elementary.h"
 #include "privacy/response.h"
 
 enum { MULTIROOT_ITERATIONS = 200 };
@@ -17,7 +18,7 @@ static ft_equilibrium judge_nash(const ft_crowd *crowd, const double *budgets) {
             ft_best_response(crowd, crowd->beta[i], others(crowd, mean, budgets[i]));
         ratio = FT_MAX(ratio, FT_MAX(best, budgets[i]) / FT_MIN(best, budgets[i]));
     }
-    return (ft_equilibrium){mean, log(ratio)};
+    return (ft_equilibrium){mean, ft_log(ratio)};
 }
 
 typedef struct {
@@ -27,16 +28,19 @@ typedef struct {
 
 // Each budget solves beta b^2 = a + gamma (m - b / N). For a lone client gamma cancels, and is left
 // out so that its rounding cannot hide a.
-static double nash_excess(double log_mean, void *parameters) {
-    const guess *at = parameters;
-    const ft_crowd *crowd = at->crowd;
+void ft_nash_budgets(const ft_crowd *crowd, double mean, double *budgets) {
     const double gamma = crowd->clients > 1 ? crowd->rules->gamma : 0;
-    const double pull = crowd->rules->a + gamma * exp(log_mean);
+    const double pull = crowd->rules->a + gamma * mean;
     const double own = gamma / (double)crowd->clients;
     for (int64_t i = 0; i < crowd->count; i++)
-        at->budgets[i] = ft_clamp_budget(
+        budgets[i] = ft_clamp_budget(
             crowd, 2 * pull / (own + sqrt(own * own + 4 * crowd->scale * crowd->beta[i] * pull)));
-    return log(ft_crowd_mean(crowd, at->budgets)) - log_mean;
+}
+
+static double nash_excess(double log_mean, void *parameters) {
+    const guess *at = parameters;
+    ft_nash_budgets(at->crowd, ft_exp(log_mean), at->budgets);
+    return ft_log(ft_crowd_mean(at->crowd, at->budgets)) - log_mean;
 }
 
 ft_status ft_solve_nash(const ft_crowd *crowd, double *budgets, ft_equilibrium *found,
@@ -51,12 +55,12 @@ static int log_distances(const gsl_vector *logs, void *parameters, gsl_vector *d
     const guess *at = parameters;
     const ft_crowd *crowd = at->crowd;
     for (size_t i = 0; i < logs->size; i++)
-        at->budgets[i] = exp(gsl_vector_get(logs, i));
+        at->budgets[i] = ft_exp(gsl_vector_get(logs, i));
     const double mean = ft_crowd_mean(crowd, at->budgets);
     for (size_t i = 0; i < logs->size; i++) {
         const double best =
             ft_best_response(crowd, crowd->beta[i], others(crowd, mean, at->budgets[i]));
-        gsl_vector_set(distances, i, gsl_vector_get(logs, i) - log(best));
+        gsl_vector_set(distances, i, gsl_vector_get(logs, i) - ft_log(best));
     }
     return GSL_SUCCESS;
 }
@@ -71,14 +75,14 @@ ft_status ft_solve_nash_multiroot(const ft_crowd *crowd, double *budgets, ft_equ
         gsl_multiroot_fsolver_alloc(gsl_multiroot_fsolver_hybrids, count);
     gsl_vector *start = gsl_vector_alloc(count);
     for (size_t i = 0; i < count; i++)
-        gsl_vector_set(start, i, log(ft_best_response(crowd, crowd->beta[i], 0)));
+        gsl_vector_set(start, i, ft_log(ft_best_response(crowd, crowd->beta[i], 0)));
     int status = gsl_multiroot_fsolver_set(solver, &function, start);
     for (int i = 0; status == GSL_SUCCESS && i < MULTIROOT_ITERATIONS &&
                     gsl_multiroot_test_residual(solver->f, 1e-14) == GSL_CONTINUE;
          i++)
         status = gsl_multiroot_fsolver_iterate(solver);
     for (size_t i = 0; i < count; i++)
-        budgets[i] = exp(gsl_vector_get(solver->x, i));
+        budgets[i] = ft_exp(gsl_vector_get(solver->x, i));
     gsl_vector_free(start);
     gsl_multiroot_fsolver_free(solver);
     *found = judge_nash(crowd, budgets);
@@ -98,7 +102,7 @@ static cost cost_of(const ft_crowd *crowd, const double *budgets, double mean, i
 // Written as a difference, since gains fall as 1 / N^2 and would be lost in the cost's rounding.
 static double change_of_cost(double log_factor, void *parameters) {
     const cost *now = parameters;
-    return now->leakage * expm1(log_factor) + now->noise * expm1(-log_factor);
+    return now->leakage * ft_expm1(log_factor) + now->noise * ft_expm1(-log_factor);
 }
 
 // The best response names the client with most to gain; the gain is then found without it.
@@ -116,7 +120,7 @@ double ft_exploitability(const ft_crowd *crowd, const double *budgets) {
     }
     cost now = cost_of(crowd, budgets, mean, tempted);
     const double best = ft_minimise((gsl_function){change_of_cost, &now},
-                                    log(crowd->rules->min_budget / budgets[tempted]),
-                                    log(crowd->rules->max_budget / budgets[tempted]));
+                                    ft_log(crowd->rules->min_budget / budgets[tempted]),
+                                    ft_log(crowd->rules->max_budget / budgets[tempted]));
     return fmax(0, 0 - change_of_cost(best, &now));
 }

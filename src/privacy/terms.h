@@ -30,6 +30,9 @@ typedef struct {
     int64_t clients;
 } ft_peers;
 
+// The budgets follow from two numbers: what multiplies the preferences, and the mean budget.
+enum { FT_SOLVED_SCALE, FT_SOLVED_MEAN, FT_SOLVED_NUMBERS };
+
 typedef struct {
     ft_setup setup;
     const ft_privacy_options *options;
@@ -45,6 +48,7 @@ typedef struct {
     const char *no_pooling, *no_certificate;
 
     ft_crowd crowd;
+    double solved[FT_SOLVED_NUMBERS];
     double *budgets; // for each of the crowd's preferences
 
     int64_t group_count;
@@ -68,6 +72,9 @@ ft_status ft_terms_outline(ft_arena *arena, const ft_setup *setup, ft_terms *ter
 // The steps of ft_terms_draw_up that have files of their own.
 void ft_choose_clipping(ft_arena *arena, ft_terms *terms);
 ft_status ft_choose_budgets(ft_terms *terms, ft_error *error);
+
+// Sets the crowd's scale and the budgets from `solved`.
+void ft_set_budgets(ft_terms *terms);
 
 static inline const ft_peers *ft_peers_of(const ft_terms *terms, int64_t client) {
     return &terms->groups[terms->group_of[client]];

@@ -5,18 +5,18 @@
 
 enum { MAX_ITERATIONS = 500, GOLDEN_SECTIONS = 100 };
 
-ft_bracket ft_find_root(gsl_function function, double low, double high, double tolerance) {
+double ft_find_root(gsl_function function, double low, double high, double tolerance) {
     gsl_set_error_handler_off();
     gsl_root_fsolver *solver = gsl_root_fsolver_alloc(gsl_root_fsolver_brent);
-    ft_bracket found = {NAN, NAN, NAN};
+    double found = NAN;
     int status = gsl_root_fsolver_set(solver, &function, low, high);
-    for (int i = 0; status == GSL_SUCCESS && i < MAX_ITERATIONS && isnan(found.root); i++) {
+    for (int i = 0; status == GSL_SUCCESS && i < MAX_ITERATIONS && isnan(found); i++) {
         status = gsl_root_fsolver_iterate(solver);
         low = gsl_root_fsolver_x_lower(solver);
         high = gsl_root_fsolver_x_upper(solver);
         if (status == GSL_SUCCESS &&
             high - low <= tolerance + 2 * GSL_DBL_EPSILON * fmax(fabs(low), fabs(high)))
-            found = (ft_bracket){gsl_root_fsolver_root(solver), low, high};
+            found = gsl_root_fsolver_root(solver);
     }
     gsl_root_fsolver_free(solver);
     return found;

@@ -4,13 +4,9 @@
 
 #include <gsl/gsl_math.h>
 
-typedef struct {
-    double root, low, high;
-} ft_bracket;
-
-// Brent's method, to within `tolerance` or rounding. All NaN when the function has one sign at both
-// ends, or is not finite, or the method does not converge.
-ft_bracket ft_find_root(gsl_function function, double low, double high, double tolerance);
+// Brent's method, to within `tolerance` or rounding. NaN when the function has one sign at both
+// ends, or is not finite, or the method does not converge. Its last bits depend on GSL's build.
+double ft_find_root(gsl_function function, double low, double high, double tolerance);
 
 // Where a function with one minimum is least. That may be an end, which GSL's minimisers forbid.
 double ft_minimise(gsl_function function, double low, double high);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/elementary.h"
+
 enum { OUT, IN };
 
 // A variance from a handful of shadows is noisy, so it is mixed with the candidates' mean variance,
@@ -80,7 +82,7 @@ ft_status ft_fit_shadows(ft_arena *arena, ft_unlearner *self, bool unlearned,
 
 static double log_density(const ft_shadow_fit *fit, int side, double margin) {
     const double gap = margin - fit->mean[side];
-    return -(gap * gap / fit->variance[side] + log(fit->variance[side])) / 2;
+    return -(gap * gap / fit->variance[side] + ft_log(fit->variance[side])) / 2;
 }
 
 ft_roc ft_infer_by_shadows(ft_arena *arena, const ft_mark *margins, const ft_shadow_fit *fits,

@@ -1,4 +1,5 @@
 #include <gsl/gsl_cdf.h>
+#include <gsl/gsl_randist.h>
 #include <math.h>
 
 #include "base/random.h"
@@ -64,9 +65,23 @@ static void draws_follow_their_laws(void **state) {
     assert_uniform(orders, CELLS, DRAWS);
 }
 
+static void normal_draws_are_those_of_gsl(void **state) {
+    (void)state;
+    ft_stream own = ft_stream_at(7, "test", 0, 0), other = own;
+    const gsl_rng generator = ft_stream_gsl(&other);
+    int tails = 0;
+    for (int i = 0; i < 400000; i++) {
+        const double expected = gsl_ran_gaussian_ziggurat(&generator, 1);
+        tails += fabs(expected) > 3.5;
+        assert_near(ft_random_normal(&own), expected, fabs(expected) < 3.44 ? 0 : 0x1p-50);
+    }
+    assert_true(tails > 100);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(philox_gives_the_published_answers),
                                        cmocka_unit_test(every_part_of_an_address_matters),
-                                       cmocka_unit_test(draws_follow_their_laws)};
+                                       cmocka_unit_test(draws_follow_their_laws),
+                                       cmocka_unit_test(normal_draws_are_those_of_gsl)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

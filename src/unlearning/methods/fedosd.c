@@ -1,7 +1,7 @@
-#include <gsl/gsl_eigen.h>
 #include <math.h>
 #include <string.h>
 
+#include "stats/pseudo_inverse.h"
 #include "unlearning/departure.h"
 
 typedef struct {
@@ -58,35 +58,16 @@ static double *products(ft_arena *arena, const ft_run *run, const float *wish) {
     return values;
 }
 
-// (G G^T)^+ G g, from the lower triangle, which it destroys.
-static double *coefficients(ft_arena *arena, double *gram, int64_t n) {
-    double *values = FT_NEW(arena, double, n), *vectors = FT_NEW(arena, double, n *n);
-    gsl_matrix_view matrix = gsl_matrix_view_array(gram, n, n);
-    gsl_matrix_view basis = gsl_matrix_view_array(vectors, n, n);
-    gsl_vector_view spectrum = gsl_vector_view_array(values, n);
-    gsl_eigen_symmv_workspace *workspace = gsl_eigen_symmv_alloc(n);
-    gsl_eigen_symmv(&matrix.matrix, &spectrum.vector, &basis.matrix, workspace);
-    gsl_eigen_symmv_free(workspace);
-    const double least = WEAKEST * gsl_vector_max(&spectrum.vector), *target = gram + n * n;
-    double *result = FT_NEW(arena, double, n);
-    for (int64_t k = 0; k < n; k++) {
-        double along = 0;
-        for (int64_t i = 0; i < n; i++)
-            along += vectors[i * n + k] * target[i];
-        for (int64_t i = 0; values[k] > least && i < n; i++)
-            result[i] += vectors[i * n + k] * along / values[k];
-    }
-    return result;
-}
-
 // g - G^T (G G^T)^+ G g, as long as g; or no step, when rounding is all that is left of g.
 static void step_orthogonally(const ft_run *run, const float *wish, float *update) {
     const ft_messages *messages = &run->messages;
     ft_arena *arena = ft_arena_create();
     float *slice = FT_NEW(arena, float, messages->width);
     ft_messages_cut(messages, wish, slice);
-    const double *weights = coefficients(arena, products(arena, run, slice), run->member_count);
-    for (int64_t i = 0; i < run->member_count; i++)
+    const int64_t n = run->member_count;
+    double *gram = products(arena, run, slice), *weights = gram + n * n;
+    ft_apply_pseudo_inverse(gram, n, WEAKEST, weights);
+    for (int64_t i = 0; i < n; i++)
         ft_vector_combine(slice, 1, slice, (float)-weights[i],
                           messages->values + i * messages->width, messages->width);
     ft_messages_join(messages, slice, update);
