@@ -33,7 +33,7 @@ ft_status ft_execute(const ft_comm *comm, const ft_request *request, ft_outcome 
 
 // Computes up to `samples` of a stored run's rounds again, each from the stored state before it,
 // and fails unless they match their records. `count` is how many were computed: none, with the
-// reason in `skipped`, when the run's bits came from another build or kind of CPU.
+// reason in `skipped`, when the run's bits came from other numerics.
 ft_status ft_recompute(ft_arena *arena, const ft_request *request, int samples, int *count,
                        const char **skipped, ft_error *error);
 

@@ -44,8 +44,8 @@ static ft_status read_records(ft_run *run, const ft_parent *stored, ft_records *
     return ft_comm_agree(run->comm, status, error);
 }
 
-// The replay takes over its parent's provenance, so that another build is noticed and recorded.
-// From the same build, the rounds just computed must be the recorded ones.
+// The replay takes over its parent's provenance, so that other numerics are noticed and recorded.
+// Under the same numerics, the rounds just computed must be the recorded ones.
 static ft_status check_branch(ft_run *run, const ft_parent *parent, ft_records records,
                               ft_error *error) {
     if (records.last == 0)

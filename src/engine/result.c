@@ -1,5 +1,7 @@
 #include "engine/result.h"
 
+#include <math.h>
+
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -21,6 +23,8 @@ static void describe(ft_arena *arena, ft_file *file, const char *path, const ft_
     ft_put_table(file, "provenance", &provenance);
     ft_put_table(file, "rounds", rounds);
     ft_basis_write(arena, file, run);
+    if (run->solved.recipe == run->recipe && run->solved.count > 0)
+        ft_put_array(file, "solved", FT_FLOAT64, 1, &run->solved.count, run->solved.numbers);
 }
 
 static void put_partition(ft_file *file, const ft_partition *partition) {
@@ -97,6 +101,13 @@ void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_
         put_initial_model(file, run);
 }
 
+// A model that diverged may hold NaNs, whose sign bits differ among CPUs.
+static void export_final(const ft_run *run) {
+    ft_model_export(run->model, FT_WHOLE, run->global, run->portable);
+    for (size_t i = 0; run->diverged && i < run->parameters; i++)
+        run->portable[i] = isnan(run->portable[i]) ? NAN : run->portable[i];
+}
+
 static void add_timers(ft_table *table, const ft_run *run) {
     const ft_provenance *provenance = &run->provenance;
     double *total = ft_table_add_reals(table, "seconds");
@@ -156,7 +167,7 @@ static ft_status store(ft_run *run, const ft_results *results, ft_error *error) 
     if (run->plain.labels)
         put_labels(file, run);
     put_initial_model(file, run);
-    ft_model_export(run->model, FT_WHOLE, run->global, run->portable);
+    export_final(run);
     put_model(file, run, "final", run->portable);
     ft_put_table(file, "summary", results->summary);
     ft_put_table(file, "clients", results->clients);
@@ -167,7 +178,7 @@ static ft_status store(ft_run *run, const ft_results *results, ft_error *error) 
 }
 
 ft_status ft_write_result(ft_run *run, int64_t resumed_from, ft_error *error) {
-    ft_model_export(run->model, FT_WHOLE, run->global, run->portable);
+    export_final(run);
     const uint64_t digest = ft_digest(0, run->portable, run->parameters * sizeof(float));
     ft_table summary = summary_table(run, digest, resumed_from);
     ft_table rounds = ft_history_table(run->arena, run->history, 1, run->round);

@@ -40,6 +40,11 @@ struct ft_run {
     ft_cohort *cohort;
     ft_role roles[FT_MAX_SUITES];
     bool keeps_messages;
+    struct {
+        const ft_recipe *recipe; // that they were solved for
+        int64_t count;
+        double numbers[FT_MAX_SOLVED];
+    } solved; // see ft_keep_solved
 
     // The round being played.
     int64_t turn; // the round whose cohort, batches and rate it uses; its own, but in unlearning

@@ -130,6 +130,18 @@ static ft_status load(ft_run *run, const snapshot *found, ft_error *error) {
     return FT_OK;
 }
 
+static ft_status read_solved(ft_run *run, const ft_chain *chain, ft_error *error) {
+    ft_arena *arena = ft_arena_create();
+    ft_file *file = ft_file_open(arena, chain->segments[chain->count - 1].path);
+    const int64_t count = ft_has(file, "solved") ? ft_get_info(file, "solved").shape[0] : 0;
+    run->solved.count = FT_MIN(count, FT_MAX_SOLVED);
+    if (count > 0)
+        ft_get_rows(file, "solved", FT_FLOAT64, 0, run->solved.count, 1, run->solved.numbers);
+    const ft_status status = ft_file_status(file, error);
+    ft_arena_destroy(arena);
+    return status;
+}
+
 ft_status ft_snapshot_load(ft_run *run, const ft_parent *stored, bool own, bool *loaded,
                            ft_error *error) {
     snapshot found = {0};
@@ -139,6 +151,10 @@ ft_status ft_snapshot_load(ft_run *run, const ft_parent *stored, bool own, bool 
     *loaded = found.round > 0;
     if (!*loaded)
         return FT_OK;
+    FT_TRY(ft_comm_agree(run->comm, run->leads ? read_solved(run, &found.chain, error) : FT_OK,
+                         error));
+    ft_comm_broadcast(run->comm, &run->solved, sizeof run->solved, 0);
+    run->solved.recipe = stored->recipe;
     ft_run_adopt(run, stored->recipe);
     return load(run, &found, error);
 }

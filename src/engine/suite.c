@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "engine/run.h"
 
 bool ft_suites_apply(const ft_recipe *recipe) {
@@ -39,6 +41,14 @@ void ft_keep_ledger(ft_run *run, ft_role *role, int64_t size) {
     if (role->ledger_size != size)
         role->ledger = FT_NEW(run->arena, double, size);
     role->ledger_size = size;
+}
+
+void ft_keep_solved(ft_run *run, double *numbers, int64_t count) {
+    if (run->solved.recipe != run->recipe || run->solved.count != count)
+        memcpy(run->solved.numbers, numbers, count * sizeof *numbers);
+    memcpy(numbers, run->solved.numbers, count * sizeof *numbers);
+    run->solved.recipe = run->recipe;
+    run->solved.count = count;
 }
 
 int64_t ft_ledger_numbers(const ft_run *run) {

@@ -7,7 +7,7 @@
 #include "engine/estimate.h"
 #include "store/table.h"
 
-enum { FT_MAX_SUITES = 4 };
+enum { FT_MAX_SUITES = 4, FT_MAX_SOLVED = 4 };
 
 typedef struct ft_run ft_run;
 typedef struct ft_worker ft_worker;
@@ -67,6 +67,10 @@ ft_role *ft_role_of(ft_run *run, const ft_suite *suite);
 // For `adopt`: numbers that are checkpointed. They start as zeros, or in a replay as the parent's
 // if it kept as many, and must be the same on all ranks at the end of every round.
 void ft_keep_ledger(ft_run *run, ft_role *role, int64_t size);
+
+// For `adopt`: a few numbers that a solver found. They are stored with the run, and when the run is
+// restored the stored ones replace them, so that another build of the solver cannot change it.
+void ft_keep_solved(ft_run *run, double *numbers, int64_t count);
 
 int64_t ft_ledger_numbers(const ft_run *run); // of all suites
 

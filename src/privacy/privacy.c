@@ -31,6 +31,8 @@ static void adopt(ft_run *run, ft_role *role) {
     state->status = draw_up(run->arena, &setup, &state->terms, &state->error);
     if (state->status != FT_OK)
         return;
+    ft_keep_solved(run, state->terms.solved, FT_SOLVED_NUMBERS);
+    ft_set_budgets(&state->terms);
     ft_guard_records(run, &state->terms);
     state->canaries = ft_canaries_create(run, role, &state->terms);
     state->mask = ft_model_mask(run->arena, run->model);

@@ -106,7 +106,7 @@ static ft_status recompute(audit *a, const char *folder, const ft_stored *stored
     ft_arena *arena = ft_arena_create();
     const ft_status status = ft_recompute(arena, &request, a->samples, &count, skipped, error);
     if (*skipped)
-        *skipped = ft_format(a->arena, "another build or kind of CPU computed them (%s)", *skipped);
+        *skipped = ft_format(a->arena, "other arithmetic computed them (%s)", *skipped);
     ft_arena_destroy(arena);
     a->rounds += count;
     return status;

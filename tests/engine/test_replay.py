@@ -150,7 +150,12 @@ def test_rounds_computed_again_are_checked_against_their_records(tmp_path):
     assert "round 2, computed again, does not match" in replay(source, 2, tmp_path / "a", status=1)
     with h5py.File(source / "run.h5", "r+") as file:
         file["provenance/commit"][0] = b"other"
-    assert replay(source, 2, tmp_path / "b").row().mixed_builds == 1
+    assert "does not match" in replay(source, 2, tmp_path / "b", status=1)
+    with h5py.File(source / "run.h5", "r+") as file:
+        del file["provenance/numerics"]
+    row = replay(source, 2, tmp_path / "c").row()
+    assert row.mixed_builds == 1
+    assert row.numerics.startswith("1 (") and " then " in row.numerics
 
 
 def test_a_typed_section_keeps_the_other_stored_options(original, tmp_path):

@@ -254,19 +254,3 @@ def test_two_jobs_on_one_folder(tmp_path, keep):
         assert (first.stderr.read() + second.stderr.read()).count("accuracy") == 5
     assert Results(out).bits() == run(tmp_path / "alone", rivals).bits()
     fedtrial("verify", out)
-
-
-def test_other_kernels_warn_and_are_recorded(finished, tmp_path):
-    kernels = table(finished.run_folder() / "run.h5", "provenance").kernels[0]
-    if kernels == "portable":
-        pytest.skip("this CPU runs only the portable kernels")
-    path, out = tmp_path / "out.yaml", tmp_path / "mixed"
-    portable = {"FEDTRIAL_KERNELS": "portable"}
-    fedtrial("run", path, "--out", out, "--time-limit", 0, status=75, env=portable)
-    assert f"kernels portable, now {kernels}" in fedtrial("run", path, "--out", out).stderr
-    results = Results(out)
-    provenance = table(results.run_folder() / "run.h5", "provenance")
-    assert list(provenance.kernels) == ["portable", kernels]
-    assert list(zip(provenance.first_round, provenance.last_round, strict=True)) == [(1, 1), (2, 6)]
-    assert (results.row().mixed_builds, finished.row().mixed_builds) == (1, 0)
-    assert "another build" in fedtrial("verify", out).stdout

@@ -3,6 +3,7 @@
 import os
 import shlex
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import h5py
@@ -46,7 +47,19 @@ def load(folder: str | os.PathLike[str]) -> Results:
     if manifest.paired_by_seed:
         arms = ", ".join(manifest.paired_by_seed)
         notes.append(f"Paired by seed alone, since the data or the partition differs: {arms}.")
-    return Results(path.parent, name, keys, tables, notes)
+    return Results(path.parent, name, keys, tables, notes + _mixed_numerics(stored["runs"]))
+
+
+def _mixed_numerics(runs: pd.DataFrame) -> list[str]:
+    """A run whose numerics changed on the way has a name such as "1 (avx2) then 2"."""
+    counts = Counter(runs.drop_duplicates("run").get("numerics", ()))
+    if len(counts) < 2 and not any(" then " in kind for kind in counts):
+        return []
+    kinds = (f"{n} run{'s' * (n != 1)} with version {kind}" for kind, n in counts.items())
+    return [
+        f"Mixed numerics: {'; '.join(kinds)}. Rounding alone can make such runs differ, even "
+        "significantly. To compare like with like, run the study into a new folder."
+    ]
 
 
 def _remedy(folder: Path) -> str:

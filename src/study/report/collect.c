@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "engine/provenance.h"
 #include "store/file.h"
 
 bool ft_stored_finished(const ft_stored_run *run) {
@@ -29,9 +30,11 @@ static ft_status read_progress(ft_arena *scratch, const char *folder, ft_stored_
     return FT_OK;
 }
 
-static ft_status read_tables(ft_arena *arena, ft_file *file, const char *path, ft_stored_run *run,
-                             ft_error *error) {
-    const ft_table summary = ft_get_table(file, "summary", arena);
+static ft_status read_tables(ft_arena *arena, ft_arena *scratch, ft_file *file, const char *path,
+                             ft_stored_run *run, ft_error *error) {
+    const ft_table stints =
+        ft_has(file, "provenance") ? ft_get_table(file, "provenance", scratch) : (ft_table){0};
+    ft_table summary = ft_get_table(file, "summary", arena);
     const ft_table rounds = ft_get_table(file, "rounds", arena);
     const ft_table clients = ft_get_table(file, "clients", arena);
     const ft_table privacy =
@@ -46,6 +49,9 @@ static ft_status read_tables(ft_arena *arena, ft_file *file, const char *path, f
     const int64_t *diverged_round = ft_table_integers(&summary, "diverged_round");
     run->state = strcmp(*status, "done") == 0 ? FT_RUN_DONE : FT_RUN_DIVERGED;
     run->round = diverged_round ? *diverged_round : 0;
+    const ft_provenance provenance = ft_provenance_read(scratch, &stints);
+    *ft_table_add_texts(&summary, "numerics") =
+        ft_format(arena, "%s", ft_provenance_numerics(scratch, &provenance));
     run->summary = summary;
     run->rounds = rounds;
     run->clients = clients;
@@ -62,7 +68,7 @@ static ft_status read_run(ft_arena *arena, const char *study, ft_stored_run *run
     if (status == FT_OK)
         status = result == FT_PATH_ABSENT
                      ? read_progress(scratch, folder, run, error)
-                     : read_tables(arena, ft_file_open(scratch, path), path, run, error);
+                     : read_tables(arena, scratch, ft_file_open(scratch, path), path, run, error);
     ft_arena_destroy(scratch);
     if (status == FT_OK || !error->damaged)
         return status;

@@ -1,5 +1,9 @@
 #include "study/report/compose.h"
 
+#include <string.h>
+
+#include "engine/provenance.h"
+
 // A setting counts for an arm when it has pairs, and has lost none to divergence.
 static void add_record(ft_table *table, const ft_analysis *analysis, ft_measure_id id) {
     const bool by_loss = id == FT_MEASURE_LOSS;
@@ -77,6 +81,30 @@ static void say_tuned(ft_document *document, const ft_manifest *manifest,
                ft_join(document->arena, items, count, "; "));
 }
 
+static void say_mixed_numerics(ft_document *document, const ft_collection *collection) {
+    const char **kinds = FT_NEW(document->arena, const char *, collection->run_count);
+    int *runs = FT_NEW(document->arena, int, collection->run_count), count = 0;
+    for (int64_t r = 0; r < collection->run_count; r++) {
+        const char *const *own = ft_table_texts(&collection->runs[r].summary, "numerics");
+        if (!own)
+            continue;
+        int k = 0;
+        while (k < count && strcmp(kinds[k], *own) != 0)
+            k++;
+        kinds[k] = *own;
+        count += runs[k]++ == 0;
+    }
+    if (count == 0 || (count == 1 && !strstr(kinds[0], FT_NUMERICS_JOINT)))
+        return;
+    for (int k = 0; k < count; k++)
+        kinds[k] = ft_format(document->arena, "%d run%s with version %s", runs[k],
+                             ft_plural(runs[k]), kinds[k]);
+    FT_SAY(document, FT_BLOCK_NOTE,
+           "Mixed numerics: %s. Rounding alone can make such runs differ, even significantly. To "
+           "compare like with like, run the study into a new folder.",
+           ft_join(document->arena, kinds, count, "; "));
+}
+
 static void add_opening(ft_document *document, const ft_analysis *analysis) {
     const ft_manifest *manifest = analysis->manifest;
     FT_SAY(document, FT_BLOCK_TITLE, "%s%s%d setting%s, %d arm%s, %d seed%s", manifest->name,
@@ -84,6 +112,7 @@ static void add_opening(ft_document *document, const ft_analysis *analysis) {
            manifest->arm_count, ft_plural(manifest->arm_count), manifest->seed_count,
            ft_plural(manifest->seed_count));
     ft_say_progress(document, analysis->collection);
+    say_mixed_numerics(document, analysis->collection);
     ft_say_too_few_seeds(document, manifest->seed_count, manifest->arm_count - 1);
     for (int a = 1; a < manifest->arm_count; a++)
         if (manifest->paired_by_seed_alone[a])
