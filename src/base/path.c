@@ -65,6 +65,12 @@ ft_status ft_path_find(const char *path, ft_path_kind *kind, ft_error *error) {
     return FT_OK;
 }
 
+bool ft_same_file(const char *first, const char *second) {
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 bool ft_path_exists(const char *path) {
     return access(path, F_OK) == 0;
 }

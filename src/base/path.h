@@ -18,6 +18,9 @@ ft_status ft_path_find(const char *path, ft_path_kind *kind, ft_error *error);
 // False also when the system cannot tell, so nothing that is stored may depend on the answer.
 bool ft_path_exists(const char *path);
 
+// Whether both lead to one file, by whatever links or spellings.
+bool ft_same_file(const char *first, const char *second);
+
 // Makes the folder and those above it.
 ft_status ft_make_folder(const char *path, ft_error *error);
 

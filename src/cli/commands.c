@@ -111,10 +111,18 @@ static ft_status print_solution(const ft_solution *solution, const ft_arguments 
     return FT_OK;
 }
 
+static ft_status check_input_survives(const ft_arguments *arguments, ft_error *error) {
+    if (arguments->out && ft_same_file(arguments->out, arguments->words[0]))
+        return FT_FAIL(error, FT_BAD_INPUT, "--out %s would overwrite the input; name another file",
+                       arguments->out);
+    return FT_OK;
+}
+
 ft_status ft_solve_command(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
                            ft_error *error) {
     if (arguments->format != FT_TEXT && arguments->format != FT_CSV)
         return FT_FAIL(error, FT_BAD_INPUT, "solve prints --format text or csv");
+    FT_TRY(ft_comm_agree(world, check_input_survives(arguments, error), error));
     FT_TRY(choose_kernels(world, error));
     ft_node root;
     FT_TRY(ft_comm_agree(world, ft_yaml_read(arena, arguments->words[0], &root, error), error));

@@ -1,12 +1,12 @@
 #include "study/folder.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "engine/engine.h"
 #include "study/source.h"
 
 enum { DIGEST_LETTERS = 16 };
@@ -55,10 +55,51 @@ static ft_status record_data(ft_arena *arena, ft_plan *plan, const ft_manifest *
 // The damaged study.yaml may be the very file that is run. Cut short before its list of runs, it
 // may still read as a study, though not as the one that was meant.
 static bool is_run_from(const ft_plan *plan, const char *path) {
-    struct stat given, stored;
     const char *source = plan->study.source.place.source;
-    return source && stat(source, &given) == 0 && stat(path, &stored) == 0 &&
-           given.st_dev == stored.st_dev && given.st_ino == stored.st_ino;
+    return source && ft_same_file(source, path);
+}
+
+// The report would replace a file of data or weights that lies where its tables go.
+static ft_status check_inputs_survive(ft_arena *arena, const ft_plan *plan, ft_error *error) {
+    const char *tables = ft_format(arena, "%s/results.h5", plan->folder);
+    bool is_input = false;
+    for (const ft_source *source = plan->sources; source; source = source->next) {
+        const ft_node options = ft_choice_node(arena, source->choice);
+        const char *path = ft_node_find_text(&options, "path");
+        is_input |= path && ft_same_file(path, tables);
+    }
+    for (const ft_job *job = plan->jobs.items; job < plan->jobs.items + plan->jobs.count; job++) {
+        const char *path = ft_model_weights_path(&job->variant->recipe.sections[FT_MODEL]);
+        is_input |= path[0] && ft_same_file(path, tables);
+    }
+    if (is_input)
+        return FT_FAIL(error, FT_BAD_INPUT,
+                       "%s: the study reads this file, and its results would overwrite it; choose "
+                       "another folder with --out",
+                       tables);
+    return FT_OK;
+}
+
+// Other weights give a run another name, so one that was stopped would quietly start again.
+static void warn_of_abandoned_run(ft_arena *arena, const ft_plan *plan, const ft_manifest *before) {
+    const ft_manifest *now = &plan->study.manifest;
+    const int runs = now->setting_count * now->arm_count * now->seed_count;
+    if (runs != before->setting_count * before->arm_count * before->seed_count)
+        return;
+    for (int i = 0; i < runs; i++) {
+        const ft_recipe *recipe = &plan->study.cells[i / now->seed_count].variants->recipe;
+        if (!recipe->start_digest || strcmp(before->runs[i], now->runs[i]) == 0)
+            continue;
+        const char *folder = ft_run_folder(arena, plan->folder, before->runs[i]);
+        if (ft_path_exists(folder) &&
+            !ft_path_exists(ft_format(arena, "%s/" FT_RESULT_FILE, folder))) {
+            fprintf(stderr,
+                    "fedtrial: warning: %s is left unfinished, and a new run starts in its place: "
+                    "its options have changed, or the weights in %s\n",
+                    folder, ft_model_weights_path(&recipe->sections[FT_MODEL]));
+            return;
+        }
+    }
 }
 
 ft_status ft_folder_check(ft_arena *arena, ft_plan *plan, ft_error *error) {
@@ -79,7 +120,11 @@ ft_status ft_folder_check(ft_arena *arena, ft_plan *plan, ft_error *error) {
     if (status != FT_OK &&
         (!error->damaged || is_run_from(plan, ft_manifest_path(arena, plan->folder))))
         return status;
-    return record_data(arena, plan, &before, error);
+    FT_TRY(check_inputs_survive(arena, plan, error));
+    FT_TRY(record_data(arena, plan, &before, error));
+    if (status == FT_OK)
+        warn_of_abandoned_run(arena, plan, &before);
+    return FT_OK;
 }
 
 static ft_status set_aside_damaged_manifest(ft_arena *arena, const char *folder, ft_error *error) {

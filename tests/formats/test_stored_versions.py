@@ -57,6 +57,11 @@ def test_python_draws_it(copy):
 # Another build or CPU may round otherwise, so these two compare to rounding.
 def test_it_resumes(stored, copy, tmp_path):
     fedtrial("run", copy / "study.yaml")
+    for path in stored.glob("runs/*/*.h5"):
+        assert (copy / path.relative_to(stored)).read_bytes() == path.read_bytes()
+    assert {path.name for path in copy.glob("runs/*")} == {
+        path.name for path in stored.glob("runs/*")
+    }
     fedtrial("run", copy / "study.yaml", "--out", tmp_path / "fresh")
     resumed, fresh = Results(copy), Results(tmp_path / "fresh")
     assert set(resumed.runs.run) > set(Results(stored).runs.run)

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
+import h5py
+
 from fedtrial.datafile import write_dataset
 from fedtrial.dataset import Dataset
+from fedtrial.errors import InputError
 from fedtrial.importers.adult import import_adult
 from fedtrial.importers.leaf import import_leaf
 from fedtrial.importers.pfllib import import_pfllib
@@ -25,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         sub = formats.add_parser(name, help=about, description=f"Imports {about}.")
         sub.add_argument("source", type=Path, metavar=source)
         sub.add_argument("--out", type=Path, required=True, metavar="X.h5", help="file to write")
-        sub.set_defaults(run=lambda args: _save(read(args), args.out))
+        sub.set_defaults(run=lambda args: _import(read, args))
         return sub
 
     csv = add_format("csv", "FILE", "a table with a header row", _read_csv)
@@ -78,9 +81,21 @@ def _read_csv(args: argparse.Namespace) -> Dataset:
     return import_csv(args.source, args.test, Dialect(args.separator, args.encoding), recipe)
 
 
-def _save(dataset: Dataset, path: Path) -> None:
-    write_dataset(path, dataset)
-    print(*dataset.notes, f"{path}: {dataset.summary()}", sep="\n")
+def _import(read: Callable[[argparse.Namespace], Dataset], args: argparse.Namespace) -> None:
+    for source in (args.source, getattr(args, "test", None)):
+        if source is not None and _would_overwrite(args.out, source):
+            raise InputError(f"--out {args.out} would overwrite the input; name another file")
+    dataset = read(args)
+    write_dataset(args.out, dataset)
+    print(*dataset.notes, f"{args.out}: {dataset.summary()}", sep="\n")
+
+
+def _would_overwrite(out: Path, source: Path) -> bool:
+    """No importer reads HDF5, so such a file in a source folder is an earlier import."""
+    if not (out.is_file() and source.exists()):
+        return False
+    inside = source.resolve() in (out.parent.resolve() / out.name).parents
+    return out.samefile(source) or (inside and not h5py.is_hdf5(out))
 
 
 def _bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:

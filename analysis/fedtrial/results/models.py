@@ -91,13 +91,22 @@ def _parent(folder: Path, round: int) -> Path | None:
             return None
         recorded = parse_yaml(bytes(file["options"][0])).get("replay", {}).get("run")
     beside = folder.parent / name
-    parent = beside if beside.exists() or not recorded else Path(recorded)
+    parent = beside if beside.exists() or not recorded else _follow_move(folder / recorded, folder)
     if not _any_file(parent).exists():
         raise InputError(
             f"{folder}: round {round} is its parent's, which is no longer at {parent}; "
             f"restore it, or link it as {beside}"
         )
     return parent
+
+
+def _follow_move(path: Path, folder: Path) -> Path:
+    """As the program does: for a path that is gone, its longest end in or above `folder`."""
+    if path.exists():
+        return path
+    above = list(folder.resolve().parents)[:-1]
+    ends = [Path(*path.parts[first:]) for first in range(1, len(path.parts))]
+    return next((each / end for each in above for end in ends if (each / end).exists()), path)
 
 
 def _any_file(folder: Path) -> Path:
