@@ -62,9 +62,9 @@ struct ft_run {
     ft_record *history;
 
     ft_provenance provenance; // on the leader
-    bool warned_of_files;
     double seconds[FT_PHASES], phase_start;
     ft_phase phase;
+    bool warned_of_files; // that a plug-in's have changed
 };
 
 // Loads what the run needs. It has no state until it is restored or initialised.
