@@ -71,6 +71,12 @@ bool ft_same_file(const char *first, const char *second) {
            a.st_ino == b.st_ino;
 }
 
+ft_status ft_cannot_read(const char *path, int cause, const char *option, ft_error *error) {
+    const ft_status status = means_absent(cause) ? FT_BAD_INPUT : FT_FAILED;
+    ft_error_set(error, status, option, "%s: cannot read: %s", path, strerror(cause));
+    return status;
+}
+
 bool ft_path_exists(const char *path) {
     return access(path, F_OK) == 0;
 }

@@ -21,6 +21,10 @@ bool ft_path_exists(const char *path);
 // Whether both lead to one file, by whatever links or spellings.
 bool ft_same_file(const char *first, const char *second);
 
+// Why a file that the user named could not be read. A wrong name is bad input, blamed on `option`
+// unless that is empty; any other cause is the system's failure.
+ft_status ft_cannot_read(const char *path, int cause, const char *option, ft_error *error);
+
 // Makes the folder and those above it.
 ft_status ft_make_folder(const char *path, ft_error *error);
 

@@ -258,24 +258,19 @@ ft_status ft_yaml_parse(ft_arena *arena, const char *text, size_t size, ft_place
     return status;
 }
 
-static ft_status cannot_read(const char *path, int cause, ft_error *error) {
-    const ft_status status = cause == ENOENT || cause == ENOTDIR ? FT_BAD_INPUT : FT_FAILED;
-    return FT_FAIL(error, status, "%s: cannot read: %s", path, strerror(cause));
-}
-
 ft_status ft_yaml_read(ft_arena *arena, const char *path, ft_node *root, ft_error *error) {
     struct stat about;
     if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
         return FT_FAIL(error, FT_BAD_INPUT, "%s: not a regular file", path);
     FILE *file = fopen(path, "rb");
     if (!file)
-        return cannot_read(path, errno, error);
+        return ft_cannot_read(path, errno, "", error);
     char *text = FT_NEW(arena, char, FT_YAML_MAX_BYTES + 1);
     const size_t size = fread(text, 1, FT_YAML_MAX_BYTES + 1, file);
     const int cause = ferror(file) ? errno : 0;
     fclose(file);
     if (cause)
-        return cannot_read(path, cause, error);
+        return ft_cannot_read(path, cause, "", error);
     if (size > FT_YAML_MAX_BYTES)
         return FT_FAIL(error, FT_BAD_INPUT, "%s: larger than the limit of %d MiB", path,
                        FT_YAML_MAX_BYTES >> 20);

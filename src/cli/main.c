@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -94,7 +96,16 @@ static ft_status dispatch(ft_arena *arena, int count, char **words, const ft_com
                    ft_suggest(arena, name, names, FT_COUNT(commands)));
 }
 
+// Were standard error closed, the next file to be opened would get its number, and with it every
+// message. Writing to these stand-ins fails, as it would have.
+static void reserve_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
 int main(int count, char **words) {
+    reserve_standard_descriptors();
     ft_arena *arena = ft_arena_create();
     const ft_comm *world = ft_comm_self();
     ft_error error;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "data/reader.h"
 
@@ -37,7 +38,9 @@ static void close_file(void *file) {
 static ft_status read_file(ft_arena *arena, const edition *set, const char *path,
                            const ft_data_arrays *arrays, int64_t first, int64_t end, int64_t *rows,
                            ft_error *error) {
-    const int64_t size = ft_file_size(path), record_bytes = set->label_bytes + PIXELS;
+    const int64_t record_bytes = set->label_bytes + PIXELS;
+    int64_t size = 0;
+    FT_TRY(ft_file_size(path, &size, error));
     if (size < 0)
         return FT_REFUSE(error, "path", "%s: is missing", path);
     *rows = size / record_bytes;
@@ -48,12 +51,14 @@ static ft_status read_file(ft_arena *arena, const edition *set, const char *path
                          path, set->classes, *rows, record_bytes);
     FILE *file = fopen(path, "rb");
     if (!file)
-        return FT_REFUSE(error, "path", "%s: cannot read: %s", path, strerror(errno));
+        return ft_cannot_read(path, errno, "path", error);
     ft_arena_defer(arena, close_file, file);
     for (int64_t row = 0; row < *rows; row++) {
         uint8_t record[MAX_LABEL_BYTES + PIXELS];
         if (fread(record, record_bytes, 1, file) != 1)
-            return FT_REFUSE(error, "path", "%s: cannot read row %" PRId64, path, row);
+            return ferror(file)
+                       ? ft_cannot_read(path, errno, "path", error)
+                       : FT_REFUSE(error, "path", "%s: cannot read row %" PRId64, path, row);
         const uint8_t label = record[set->label_bytes - 1];
         FT_TRY(ft_check_label(path, row, label, set->classes, error));
         if (first + row < end) {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "data/reader.h"
 
@@ -19,6 +20,7 @@ enum {
 
 typedef struct {
     const char *path;
+    int64_t size; // on disk
     gzFile stream;
     int64_t rows, height, width; // a label is 1 by 1
     int64_t header, done;        // bytes of the header, and those read after it
@@ -57,8 +59,9 @@ static ft_status check_stream(idx_file *file, ft_error *error) {
     file->ends_early |= code == Z_BUF_ERROR;
     if (code == Z_OK || code == Z_BUF_ERROR)
         return FT_OK;
-    return FT_REFUSE(error, "path", "%s: %s", file->path,
-                     code == Z_ERRNO ? strerror(errno) : "the compressed data is damaged");
+    if (code == Z_ERRNO || code == Z_MEM_ERROR)
+        return ft_cannot_read(file->path, code == Z_ERRNO ? errno : ENOMEM, "path", error);
+    return FT_REFUSE(error, "path", "%s: the compressed data is damaged", file->path);
 }
 
 static ft_status read_header(idx_file *file, int dimensions, ft_error *error) {
@@ -85,14 +88,15 @@ static ft_status open_file(ft_arena *arena, const char *folder, const char *cons
     *file = (idx_file){0};
     for (const char *const *name = names; *name && !file->path; name++) {
         const char *path = ft_format(arena, "%s/%s", folder, *name);
-        if (ft_file_size(path) >= 0)
+        FT_TRY(ft_file_size(path, &file->size, error));
+        if (file->size >= 0)
             file->path = path;
     }
     if (!file->path)
         return FT_REFUSE(error, "path", "%s/%s: is missing, with or without .gz", folder, names[0]);
     file->stream = gzopen(file->path, "rb");
     if (!file->stream)
-        return FT_REFUSE(error, "path", "%s: cannot read: %s", file->path, strerror(errno));
+        return ft_cannot_read(file->path, errno, "path", error);
     ft_arena_defer(arena, close_stream, file->stream);
     gzbuffer(file->stream, PIECE);
     return read_header(file, dimensions, error);
@@ -154,7 +158,7 @@ static ft_status finish(idx_file *file, ft_error *error) {
 // Whether the file's size bears its header out. A gzip file ends with its unpacked size, which
 // saves unpacking a sound one twice.
 static bool size_agrees(const idx_file *file) {
-    const int64_t expected = file->header + claimed_bytes(file), size = ft_file_size(file->path);
+    const int64_t expected = file->header + claimed_bytes(file), size = file->size;
     if (gzdirect(file->stream))
         return size == expected;
     FILE *packed = fopen(file->path, "rb");

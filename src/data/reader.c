@@ -1,5 +1,6 @@
 #include "data/reader.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -24,34 +25,41 @@ const ft_option ft_folder_options[] = {
 const ft_option ft_file_options[] = {
     FT_OPTION(ft_reader_options, path, FT_PATH, NULL, NULL, "the HDF5 file"), LIMIT_AND_SCALE, {0}};
 
-int64_t ft_file_size(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
+ft_status ft_file_size(const char *path, int64_t *size, ft_error *error) {
+    struct stat facts;
+    const bool found = stat(path, &facts) == 0;
+    *size = found && S_ISREG(facts.st_mode) ? facts.st_size : -1;
+    if (!found && errno != ENOENT && errno != ENOTDIR)
+        return ft_cannot_read(path, errno, "path", error);
+    return FT_OK;
 }
 
-static bool holds_any(ft_arena *arena, const char *folder, const char *const *names) {
-    for (; *names; names++)
-        if (ft_file_size(ft_format(arena, "%s/%s", folder, *names)) >= 0)
-            return true;
-    return false;
+// Sets `found` to the folder if it holds one of the files.
+static ft_status look_in(ft_arena *arena, const char *folder, const char *const *names,
+                         const char **found, ft_error *error) {
+    int64_t size = -1;
+    for (; *names && size < 0; names++)
+        FT_TRY(ft_file_size(ft_format(arena, "%s/%s", folder, *names), &size, error));
+    *found = size >= 0 ? folder : NULL;
+    return FT_OK;
 }
 
-static const char *search(ft_arena *arena, const char *root, const ft_whereabouts *whereabouts) {
-    if (holds_any(arena, root, whereabouts->landmarks))
-        return root;
-    for (const char *const *name = whereabouts->subfolders; *name; name++) {
-        const char *folder = ft_format(arena, "%s/%s", root, *name);
-        if (holds_any(arena, folder, whereabouts->landmarks))
-            return folder;
-    }
-    return NULL;
+static ft_status search(ft_arena *arena, const char *root, const ft_whereabouts *whereabouts,
+                        const char **found, ft_error *error) {
+    FT_TRY(look_in(arena, root, whereabouts->landmarks, found, error));
+    for (const char *const *name = whereabouts->subfolders; *name && !*found; name++)
+        FT_TRY(look_in(arena, ft_format(arena, "%s/%s", root, *name), whereabouts->landmarks, found,
+                       error));
+    return FT_OK;
 }
 
 ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_whereabouts *whereabouts,
                          const char **folder, ft_error *error) {
     const char *name = data->component->name, *shelf = getenv("FEDTRIAL_DATA");
     const char *path = ((const ft_reader_options *)data->options)->path;
-    if (ft_file_size(path) >= 0)
+    int64_t size = 0;
+    FT_TRY(ft_file_size(path, &size, error));
+    if (size >= 0)
         return FT_REFUSE(error, "path", "%s is a file; give the folder of %s's unpacked files",
                          path, name);
     const bool has_shelf = shelf && shelf[0];
@@ -66,7 +74,7 @@ ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_wherea
         roots[count++] = ft_format(arena, "/usr/share/datasets/%s", name);
     }
     for (int i = 0; i < count; i++) {
-        *folder = search(arena, roots[i], whereabouts);
+        FT_TRY(search(arena, roots[i], whereabouts, folder, error));
         if (*folder)
             return FT_OK;
     }

@@ -27,8 +27,8 @@ typedef struct {
 ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_whereabouts *whereabouts,
                          const char **folder, ft_error *error);
 
-// The size of a regular file, or -1.
-int64_t ft_file_size(const char *path);
+// The size of a regular file, or -1 when there is none.
+ft_status ft_file_size(const char *path, int64_t *size, ft_error *error);
 
 // Takes the sizes that `path` declares into the layout, with `limit` applied, unless they are
 // empty or past the limits.

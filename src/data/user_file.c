@@ -6,9 +6,7 @@
 #include "base/text.h"
 
 ft_status ft_user_file_status(const ft_user_file *user, ft_error *error) {
-    if (ft_file_status(user->file, error) == FT_OK)
-        return FT_OK;
-    return FT_REFUSE(error, "path", "%s", error->message);
+    return ft_input_status(user->file, "path", error);
 }
 
 static ft_status find_array(const ft_user_file *user, const char *group, const char *name,
@@ -93,11 +91,13 @@ ft_status ft_user_file_open(ft_arena *arena, const ft_choice *data, ft_user_file
     const char *path = ((const ft_reader_options *)data->options)->path;
     *user =
         (ft_user_file){.arena = arena, .file = ft_file_open(arena, path), .path = path, .count = 1};
-    if (ft_user_file_status(user, error) != FT_OK)
-        return FT_REFUSE(error, "path", "%s%s", error->message,
-                         ft_file_size(path) > 0 && strstr(error->message, "not an HDF5")
-                             ? "; `python -m fedtrial import` converts other formats"
-                             : "");
+    int64_t size = 0;
+    FT_TRY(ft_file_size(path, &size, error));
+    const ft_status status = ft_user_file_status(user, error);
+    if (status != FT_OK && size > 0 && strstr(error->message, "not an HDF5"))
+        return FT_REFUSE(error, "path", "%s; `python -m fedtrial import` converts other formats",
+                         error->message);
+    FT_TRY(status);
     user->block = FT_NEW(arena, double, FT_USER_BLOCK);
     FT_TRY(find_split(user, "train", &user->splits[0], error));
     FT_TRY(ft_user_groups_list(user, error));

@@ -41,7 +41,7 @@ ft_status ft_user_file_open(ft_arena *arena, const ft_choice *data, ft_user_file
 ft_status ft_user_file_describe(const ft_user_file *user, const ft_choice *data,
                                 ft_data_layout *layout, ft_error *error);
 
-// The store's first failure, as bad input: damage to a user's file is not the program's failure.
+// The store's first failure. Damage to a user's file is bad input, not the program's failure.
 ft_status ft_user_file_status(const ft_user_file *user, ft_error *error);
 
 // Leaves `found` as it is when the array is absent.

@@ -16,9 +16,7 @@ typedef struct {
 
 // Damage to the user's file is bad input, not the program's failure.
 static ft_status status_of(const source *from, ft_error *error) {
-    if (ft_file_status(from->file, error) == FT_OK)
-        return FT_OK;
-    return FT_REFUSE(error, "weights", "%s", error->message);
+    return ft_input_status(from->file, "weights", error);
 }
 
 static const char *name_of(const source *from, int layer, const char *tensor) {

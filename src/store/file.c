@@ -92,6 +92,7 @@ ft_file *ft_file_open(ft_arena *arena, const char *path) {
     ft_path_kind kind; // looking first finds a file that NFS remembers as missing
     if (ft_path_find(path, &kind, &file->error) != FT_OK)
         return file;
+    file->misnamed = kind != FT_PATH_FILE;
     file->id = H5Fopen(path, H5F_ACC_RDONLY, access_list(file));
     ft_hdf_ok(file, file->id);
     if (!ft_hdf_end(file))
@@ -112,6 +113,13 @@ ft_status ft_file_status(const ft_file *file, ft_error *error) {
     if (!ft_hdf_sound(file))
         *error = file->error;
     return file->error.status;
+}
+
+ft_status ft_input_status(const ft_file *file, const char *option, ft_error *error) {
+    const ft_status status = ft_file_status(file, error);
+    if (status == FT_OK || (status == FT_FAILED && !error->damaged && !file->misnamed))
+        return status;
+    return FT_REFUSE(error, option, "%s", error->message);
 }
 
 const char *ft_store_library(ft_arena *arena) {

@@ -47,6 +47,9 @@ ft_file *ft_file_open(ft_arena *arena, const char *path);
 // The first failure so far, with the file's path and the array's name.
 ft_status ft_file_status(const ft_file *file, ft_error *error);
 
+// The same for a file that the user named in `option`. Its absence or damage is bad input.
+ft_status ft_input_status(const ft_file *file, const char *option, ft_error *error);
+
 int64_t ft_get_integer(ft_file *file, const char *name);
 const char *ft_get_text(ft_file *file, const char *name);
 

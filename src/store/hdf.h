@@ -21,6 +21,7 @@ struct ft_file {
     const char *draft; // NULL when reading, and once committed
     hid_t id;          // negative once closed
     ft_error error;
+    bool misnamed;       // the path leads to nothing, or to a folder
     const char *subject; // the array or attribute at hand
     hid_t held[FT_MAX_HELD];
     int held_count;

@@ -167,7 +167,9 @@ static void every_cut_or_flip_of_a_gzip_file_is_refused(void **state) {
     ft_arena *arena = *state;
     const char *folder = sound_folder(arena, ".gz"), *yaml = mnist_at(arena, folder, "limit: 1");
     const char *path = ft_format(arena, "%s/train-images-idx3-ubyte.gz", folder);
-    const int64_t size = ft_file_size(path);
+    int64_t size = 0;
+    ft_error sizing;
+    assert_ok(ft_file_size(path, &size, &sizing), &sizing);
     FILE *file = fopen(path, "r+b");
     assert_non_null(file);
     // The first ten bytes are gzip's own header, which has no checksum.

@@ -309,7 +309,10 @@ static void wrong_groups_are_refused(void **state) {
 static void unreadable_files_are_bad_input(void **state) {
     ft_arena *arena = *state;
     const char *path = write_file(arena, NULL), *yaml = ft_format(arena, "{file: '%s'}", path);
-    assert_int_equal(truncate(path, ft_file_size(path) - 8), 0);
+    int64_t size = 0;
+    ft_error sizing;
+    assert_ok(ft_file_size(path, &size, &sizing), &sizing);
+    assert_int_equal(truncate(path, size - 8), 0);
     assert_contains(load_refusal(arena, yaml), "data.h5: is damaged");
     write_bytes(arena, path, "a,b\n1,2\n", 8);
     assert_contains(load_refusal(arena, yaml), "python -m fedtrial import");
