@@ -38,17 +38,21 @@ INLINE void multiply_tile(const ft_dots *d, int row, int column, int height) {
         parts[i / PARTS][i % PARTS] = splat(0);
     for (ptrdiff_t k = 0, depth = d->depth; k < depth; k += SUM_LANES)
         FOR_UNROLLED (part, PARTS) {
+            floats inputs[ROWS];
+            FOR_UNROLLED (m, height)
+                inputs[m] = load_once(x[m] + k + part * LANES);
             FOR_UNROLLED (n, COLUMNS) {
-                const floats weights = load(w[n] + k + part * LANES);
+                const floats weights = load_once(w[n] + k + part * LANES);
                 FOR_UNROLLED (m, height) {
                     floats *sum = &parts[m * COLUMNS + n][part];
-                    *sum = mul_add(load(x[m] + k + part * LANES), weights, *sum);
+                    *sum = mul_add(inputs[m], weights, *sum);
                 }
             }
         }
     FOR_UNROLLED (i, ROWS * COLUMNS)
         sums[i] = fold_parts(parts[i]);
     total_lanes(sums, height * COLUMNS);
+#if FT_BUILD_BITS == 512
     FOR_UNROLLED (m, height) {
         const int first = m * COLUMNS;
         const floats line =
@@ -56,6 +60,12 @@ INLINE void multiply_tile(const ft_dots *d, int row, int column, int height) {
         if (m < rows)
             store_some(d->y + (row + m) * d->y_pitch + column, line, columns);
     }
+#else // a masked store would take longer than these few
+    FOR_UNROLLED (i, height * COLUMNS)
+        if (i / COLUMNS < rows && i % COLUMNS < columns)
+            d->y[(row + i / COLUMNS) * d->y_pitch + column + i % COLUMNS] =
+                sums[i / LANES][i % LANES];
+#endif
 }
 
 APART void multiply_block(const ft_dots *dots, int first, int end) {

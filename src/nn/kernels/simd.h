@@ -56,6 +56,15 @@ INLINE floats load(const void *from) {
     return *(const loose_floats *)from;
 }
 
+// With few registers to spare, GCC would otherwise load the vector again for each use.
+INLINE floats load_once(const void *from) {
+    floats value = load(from);
+#if defined(__x86_64__) && FT_BUILD_BITS < 512
+    __asm__("" : "+x"(value));
+#endif
+    return value;
+}
+
 INLINE void store(void *to, floats value) {
     *(loose_floats *)to = value;
 }
