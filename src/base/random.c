@@ -84,11 +84,11 @@ void ft_shuffle(ft_stream *stream, int32_t *values, int64_t count) {
     }
 }
 
-static unsigned long gsl_bits(void *stream) {
+static unsigned long next_bits(void *stream) {
     return ft_random_bits(stream);
 }
 
-static double gsl_uniform(void *stream) {
+static double next_uniform(void *stream) {
     return ft_random_uniform(stream);
 }
 
@@ -96,7 +96,7 @@ gsl_rng ft_stream_gsl(ft_stream *stream) {
     static const gsl_rng_type philox = {.name = "philox4x32-10",
                                         .max = UINT32_MAX,
                                         .size = sizeof(ft_stream),
-                                        .get = gsl_bits,
-                                        .get_double = gsl_uniform};
+                                        .get = next_bits,
+                                        .get_double = next_uniform};
     return (gsl_rng){&philox, stream};
 }

@@ -20,8 +20,6 @@ static void print_component(ft_arena *arena, const ft_kind *kind, const ft_compo
     printf("  %s: %s%s\n", component->name, component->summary, is_default ? " (the default)" : "");
     if (component->paper)
         printf("      %s\n", component->paper);
-    if (component->revision)
-        printf("      revision %d\n", component->revision);
     if (component->plugin)
         printf("      from the plug-in with digest %s\n", ft_digest_name(arena, component->plugin));
     print_options(arena, component->options, 6);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "incentives/contest.h"
 
 static bool applies(const ft_recipe *recipe) {
@@ -14,7 +15,7 @@ static bool applies(const ft_recipe *recipe) {
 static void estimate(const ft_setup *setup, ft_workload *work) {
     const ft_contest_terms terms = ft_contest_terms_of(setup->recipe);
     const double floats = (double)ft_model_span(setup->model, FT_WHOLE).size;
-    const double sent = work->rounds * work->cohort * floats, depth = log2(work->cohort);
+    const double sent = work->rounds * work->cohort * floats, depth = ft_log(work->cohort) / M_LN2;
     const int64_t attackers = terms.attack.client.count
                                   ? terms.attack.client.count
                                   : ft_amount_of(terms.attack.attackers, setup->partition->clients);

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/elementary.h"
 #include "unlearning/information.h"
 
 typedef struct {
@@ -108,7 +109,8 @@ void ft_estimate_reset(const ft_setup *setup, ft_workload *work) {
     const int64_t passes = chosen->draws ? chosen->draws : setup->dataset->samples.outputs;
     work->units[FT_CURVATURE_ROWS] += work->train_rows * (double)passes;
     // Each client's curvature is added exactly, and the entries are sorted.
-    work->units[FT_SCALAR_CALLS] += (work->clients + log2(work->parameters)) * work->parameters;
+    work->units[FT_SCALAR_CALLS] +=
+        (work->clients + ft_log(work->parameters) / M_LN2) * work->parameters;
     work->rank_bytes += 2.0 * sizeof(entry) * work->parameters; // with qsort's copy
 }
 
