@@ -157,18 +157,23 @@ static ft_status check_key(reader *r, const ft_node *map, const ft_node *key, bo
     return first ? FT_REFUSE_AT(r->error, key, "duplicate key '%s'", key->text) : FT_OK;
 }
 
-// "<<: *base" gives a map the entries of another that it does not set itself.
+// "<<: *base" gives a map the entries of another that it does not set itself. Of several, as in
+// "<<: [*a, *b]", the first to have a key gives it.
 static ft_status merge(reader *r, ft_node *map) {
     const ft_node *entry = ft_node_find(map, "<<");
     if (!entry)
         return FT_OK;
-    const ft_node base = *entry;
-    if (base.type != FT_MAP)
-        return FT_REFUSE_AT(r->error, &base, "'<<' takes one map");
+    const ft_node given = *entry, *bases = given.type == FT_LIST ? given.items : &given;
     ft_node_remove(map, "<<");
-    for (int i = 0; i < base.count; i++)
-        if (!ft_node_find(map, base.items[i].key))
-            ft_node_append(r->arena, map, base.items[i]);
+    for (int b = 0; b < (given.type == FT_LIST ? given.count : 1); b++) {
+        if (bases[b].type != FT_MAP)
+            return FT_REFUSE_AT(r->error, &given, "'<<' takes a map, or a list of maps");
+        for (int i = 0; i < bases[b].count; i++)
+            if (!ft_node_find(map, bases[b].items[i].key))
+                ft_node_append(r->arena, map, bases[b].items[i]);
+        if (map->count > FT_YAML_MAX_KEYS)
+            return FT_REFUSE_AT(r->error, &given, "more than %d keys in one map", FT_YAML_MAX_KEYS);
+    }
     return FT_OK;
 }
 

@@ -51,6 +51,23 @@ static void a_merge_fills_what_a_map_does_not_set(void **state) {
     assert_string_equal(ft_node_find_text(ft_node_find(&root, "b"), "y"), "3");
 }
 
+static void of_several_merged_maps_the_first_wins(void **state) {
+    ft_node root;
+    ft_error error;
+    const char *text = "a: &a {x: 1, y: 1}\nb: &b {x: 2, y: 2, z: 2}\nc: {x: 3, <<: [*a, *b]}\n";
+    assert_ok(parse(*state, text, &root, &error), &error);
+    const ft_node *merged = ft_node_find(&root, "c");
+    assert_int_equal(merged->count, 3);
+    assert_string_equal(ft_node_find_text(merged, "x"), "3");
+    assert_string_equal(ft_node_find_text(merged, "y"), "1");
+    assert_string_equal(ft_node_find_text(merged, "z"), "2");
+    assert_refused(*state, "a: &a {x: 1}\n<<: [*a, 2]\n", "s.yaml:2:1: '<<' takes a map, or");
+    const char *many = "{k0: 0}";
+    for (int i = 1; i <= FT_YAML_MAX_KEYS; i++)
+        many = ft_format(*state, "%s, {k%d: 0}", many, i);
+    assert_refused(*state, ft_format(*state, "<<: [%s]", many), "keys in one map");
+}
+
 static void any_text_survives_writing(void **state) {
     const char *const texts[] = {"",     "null",   "~",        "a: b",   "# c", "[x",   " lead",
                                  "x\ny", "'q' \"", "\xc3\xa9", "- item", "*a",  "1, 2", "\x1b[0m"};
@@ -74,9 +91,11 @@ static void a_comma_with_a_space_separates(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        ARENA_TEST(faults_have_their_place), ARENA_TEST(aliases_and_nesting_are_bounded),
-        ARENA_TEST(a_merge_fills_what_a_map_does_not_set), ARENA_TEST(any_text_survives_writing),
-        ARENA_TEST(a_comma_with_a_space_separates)};
+    const struct CMUnitTest tests[] = {ARENA_TEST(faults_have_their_place),
+                                       ARENA_TEST(aliases_and_nesting_are_bounded),
+                                       ARENA_TEST(a_merge_fills_what_a_map_does_not_set),
+                                       ARENA_TEST(of_several_merged_maps_the_first_wins),
+                                       ARENA_TEST(any_text_survives_writing),
+                                       ARENA_TEST(a_comma_with_a_space_separates)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
