@@ -40,8 +40,15 @@ supervise() {
 }
 
 # During start-up SIGUSR1 kills the launcher or a rank, and the launcher may then kill the rest.
+# Once MPICH's mpirun has passed a signal on, it may exit with 0 whatever the ranks did. So after
+# the warning only srun's 0 is believed; a study that was in fact done just prints its report again.
 was_interrupted() {
-    (($1 == stopped || $1 == 128 + $(kill -l USR1))) || { [[ $warned ]] && (($1 > 128)); }
+    case $1 in
+    "$stopped" | $((128 + $(kill -l USR1)))) true ;;
+    0) [[ $warned && ${launcher[0]} == mpirun ]] ;;
+    1 | 2) false ;;
+    *) [[ $warned ]] ;;
+    esac
 }
 
 # scancel also stops the ranks at a checkpoint, perhaps before its SIGTERM reaches this shell.
