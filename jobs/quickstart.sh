@@ -29,10 +29,9 @@ export OMPI_MCA_btl_vader_single_copy_mechanism=none
 if [[ -z ${SLURM_JOB_ID:-} ]]; then
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi,uct OMPI_MCA_oob_tcp_if_include=lo
 fi
-# Docker's /dev/shm has 64 MB. The shared data takes 55, and each rank 4 more.
+# Docker's /dev/shm has 64 MB, and Open MPI takes 4 for each rank.
 shared_megabytes=$(df -Pm /dev/shm 2>/dev/null | awk 'NR == 2 { print $4 }') || true
-if ((${shared_megabytes:-0} < 512)); then
-    export OMPI_MCA_osc_sm_backing_directory=${TMPDIR:-/tmp}
+if ((${shared_megabytes:-0} < 8 * ranks)); then
     export OMPI_MCA_btl_vader_backing_directory=${TMPDIR:-/tmp}
 fi
 

@@ -1,1 +1,1 @@
-ft_library(comm SOURCES comm.c wide.c USES ft_base MPI::MPI_C)
+ft_library(comm SOURCES comm.c launcher.c wide.c USES ft_base MPI::MPI_C)

@@ -1,15 +1,17 @@
 #include "comm/comm.h"
 
+#include <errno.h>
 #include <mpi.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/shm.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "comm/launcher.h"
 
 // MPI counts are ints, so long arrays travel in pieces.
-enum { PIECE = 1 << 26, ALIGNMENT = 64 };
+enum { PIECE = 1 << 26 };
 
 // A group of one makes no MPI calls.
 struct ft_comm {
@@ -30,15 +32,8 @@ static void finalise(void *world) {
     MPI_Finalize();
 }
 
-// What the launchers of Open MPI, MPICH, Slurm and Cray tell their processes.
-static bool has_launcher(void) {
-    return getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("PMI_ID") ||
-           getenv("OMPI_COMM_WORLD_RANK") || getenv("SLURM_STEP_ID") || getenv("PALS_RANKID");
-}
-
 const ft_comm *ft_comm_world(ft_arena *arena) {
-    // Alone, Open MPI would take 0.4 s to start a daemon that nothing needs.
-    if (!has_launcher())
+    if (!ft_has_launcher())
         return ft_comm_self();
     MPI_Init(NULL, NULL);
     ft_comm *world = wrap(arena, MPI_COMM_WORLD);
@@ -92,26 +87,42 @@ const ft_comm *ft_comm_node(ft_arena *arena, const ft_comm *comm) {
     return adopt(arena, node);
 }
 
-static void free_window(void *window) {
-    MPI_Win_free(window);
+static void detach(void *block) {
+    shmdt(block);
 }
 
-void *ft_comm_share(ft_arena *arena, const ft_comm *node, size_t bytes) {
-    if (node->size == 1)
-        return ft_alloc_hot(arena, bytes, 1);
-    MPI_Win *window = FT_NEW(arena, MPI_Win, 1);
-    MPI_Aint size = node->rank == 0 ? (MPI_Aint)(bytes + ALIGNMENT) : 0;
-    char *start = NULL;
-    int unit = 1;
-    MPI_Win_allocate_shared(size, unit, MPI_INFO_NULL, node->handle, &start, window);
-    MPI_Win_shared_query(*window, 0, &size, &unit, &start);
-    ft_arena_defer(arena, free_window, window);
-    // Ranks map whole pages, so they all find the same offset.
-    start += -(uintptr_t)start & (ALIGNMENT - 1);
-    if (node->rank == 0)
-        memset(start, 0, bytes);
-    ft_comm_barrier(node);
-    return start;
+static ft_status attach(ft_arena *arena, int id, size_t bytes, void **block, ft_error *error) {
+    *block = id < 0 ? NULL : shmat(id, NULL, 0);
+    if (id < 0 || (intptr_t)*block == -1) {
+        const char *cause = strerror(errno);
+        return FT_FAIL(error, FT_FAILED,
+                       "the ranks of a node cannot share %s of memory (%s); start them in one "
+                       "container, check the limits that `ipcs -lm` shows, or use one rank a node",
+                       ft_bytes_text(arena, (double)bytes), cause);
+    }
+    ft_arena_defer(arena, detach, *block);
+    return FT_OK;
+}
+
+// System V memory, because an MPI window is a file in /dev/shm, which containers keep small, and
+// some of Open MPI's components cannot make one at all.
+ft_status ft_comm_share(ft_arena *arena, const ft_comm *node, size_t bytes, void **block,
+                        ft_error *error) {
+    if (node->size == 1) {
+        *block = ft_alloc_hot(arena, bytes, 1);
+        return FT_OK;
+    }
+    int id = -1;
+    ft_status status = FT_OK;
+    if (node->rank == 0) {
+        id = shmget(IPC_PRIVATE, FT_MAX(bytes, 1), 0600);
+        status = attach(arena, id, bytes, block, error);
+        // It now ends with its last user, however that ends. Linux still lets the others attach.
+        shmctl(id, IPC_RMID, NULL);
+    }
+    FT_TRY(ft_comm_agree(node, status, error));
+    ft_comm_broadcast(node, &id, sizeof id, 0);
+    return ft_comm_agree(node, node->rank ? attach(arena, id, bytes, block, error) : FT_OK, error);
 }
 
 void ft_comm_barrier(const ft_comm *comm) {

@@ -28,8 +28,9 @@ const ft_comm *ft_comm_split(ft_arena *arena, const ft_comm *comm, int colour);
 const ft_comm *ft_comm_node(ft_arena *arena, const ft_comm *comm);
 
 // One zeroed, 64-byte aligned block for all ranks of a node's group. What a rank writes there is
-// seen by the others after a barrier.
-void *ft_comm_share(ft_arena *arena, const ft_comm *node, size_t bytes);
+// seen by the others after a barrier. The node's ranks agree on the status; other nodes may differ.
+ft_status ft_comm_share(ft_arena *arena, const ft_comm *node, size_t bytes, void **block,
+                        ft_error *error);
 
 // A long wait sleeps, so that idle ranks leave their cores to others.
 void ft_comm_barrier(const ft_comm *comm);

@@ -1,8 +1,7 @@
 #include "data/dataset.h"
 
-#include <unistd.h>
-
 #include "base/digest.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "data/reader.h"
 
@@ -128,9 +127,11 @@ static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout
                         ft_error *error) {
     FT_TRY(source_of(data)->survey(scratch, data, layout, error));
     const double needed = (double)span(layout, FEATURES, ARRAYS);
-    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double memory = ft_memory_limit("");
     if (needed > memory)
-        return FT_REFUSE(error, "", "this data takes %s, and the node has %s of memory",
+        return FT_REFUSE(error, "",
+                         "this data takes %s, and the job may use %s of memory on a node; ask for "
+                         "more, as with sbatch --mem",
                          ft_bytes_text(scratch, needed), ft_bytes_text(scratch, memory));
     return FT_OK;
 }
@@ -167,7 +168,9 @@ static ft_status load(ft_arena *arena, ft_arena *scratch, const ft_comm *comm,
     FT_TRY(ft_comm_agree(comm, leads ? survey(scratch, data, &layout, error) : FT_OK, error));
     ft_comm_broadcast(node, &layout, sizeof layout, 0);
 
-    char *block = ft_comm_share(arena, node, span(&layout, FEATURES, ARRAYS));
+    void *block = NULL;
+    const size_t bytes = span(&layout, FEATURES, ARRAYS);
+    FT_TRY(ft_comm_agree(comm, ft_comm_share(arena, node, bytes, &block, error), error));
     const ft_data_arrays arrays = arrays_in(block, &layout, FEATURES);
     if (ft_dataset_is_generated(data)) {
         source_of(data)->generate(scratch, data, seed, &layout, &arrays, ft_comm_rank(node),

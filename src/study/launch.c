@@ -1,8 +1,8 @@
 #include "study/launch.h"
 
 #include <math.h>
-#include <unistd.h>
 
+#include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "engine/chain.h"
@@ -53,20 +53,21 @@ static ft_status fit_memory(ft_arena *arena, const ft_comm *world, const ft_tota
                             ft_grouping *grouping, ft_error *error) {
     const int ranks = ft_comm_size(world), here = ft_comm_size(ft_comm_node(arena, world));
     const int largest = grouping->size ? FT_MIN(grouping->size, ranks) : ranks;
-    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double limit = ft_memory_limit("");
     const double fixed = totals->data_bytes + here * totals->rank_bytes;
     int64_t size = 1;
-    while (size <= largest && fixed + here * totals->spread_bytes / (double)size > installed)
+    while (size <= largest && fixed + here * totals->spread_bytes / (double)size > limit)
         size++;
     ft_status status = FT_OK;
     if (size > largest)
-        status = FT_FAIL(error, FT_BAD_INPUT,
-                         "with %d rank%s to a run, a node needs about %s of memory and has %s; use "
-                         "more nodes with fewer ranks on each, a smaller model, or a method that "
-                         "keeps less for each client",
-                         largest, ft_plural(largest),
-                         ft_bytes_text(arena, fixed + here * totals->spread_bytes / largest),
-                         ft_bytes_text(arena, installed));
+        status =
+            FT_FAIL(error, FT_BAD_INPUT,
+                    "with %d rank%s to a run, a node needs about %s of memory and the job may "
+                    "use %s; ask for more, as with sbatch --mem, or use more nodes with fewer "
+                    "ranks on each, a smaller model, or a method that keeps less for each client",
+                    largest, ft_plural(largest),
+                    ft_bytes_text(arena, fixed + here * totals->spread_bytes / largest),
+                    ft_bytes_text(arena, limit));
     ft_comm_max(world, &size, 1);
     grouping->smallest = (int)size;
     return ft_comm_agree(world, status, error);

@@ -38,17 +38,19 @@ static bool on_terminal(ft_arena *arena) {
     return isatty(STDERR_FILENO);
 }
 
-ft_progress *ft_progress_create(ft_arena *arena, const ft_comm *node, const ft_jobs *jobs,
-                                bool whole) {
-    ft_progress *progress = FT_NEW(arena, ft_progress, 1);
-    *progress = (ft_progress){.shared = ft_comm_share(arena, node, sizeof(tally)),
+ft_status ft_progress_create(ft_arena *arena, const ft_comm *node, const ft_jobs *jobs, bool whole,
+                             ft_progress **created, ft_error *error) {
+    void *shared = NULL;
+    FT_TRY(ft_comm_share(arena, node, sizeof(tally), &shared, error));
+    ft_progress *progress = *created = FT_NEW(arena, ft_progress, 1);
+    *progress = (ft_progress){.shared = shared,
                               .jobs = jobs->count,
                               .start = ft_now(),
                               .whole = whole,
                               .bar = whole && on_terminal(arena)};
     for (int i = 0; i < jobs->count; i++)
         progress->seconds += jobs->items[i].left * jobs->items[i].variant->estimate.seconds;
-    return progress;
+    return FT_OK;
 }
 
 // Returns the share of all the work that is now done.

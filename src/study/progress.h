@@ -10,8 +10,8 @@
 typedef struct ft_progress ft_progress;
 
 // For the node's `jobs`. `whole` says that they are all there is, as on a single node.
-ft_progress *ft_progress_create(ft_arena *arena, const ft_comm *node, const ft_jobs *jobs,
-                                bool whole);
+ft_status ft_progress_create(ft_arena *arena, const ft_comm *node, const ft_jobs *jobs, bool whole,
+                             ft_progress **created, ft_error *error);
 
 // A job has played a round, which was about `share` of it.
 void ft_progress_round(ft_progress *progress, const ft_job *job, int64_t round, double share);

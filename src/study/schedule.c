@@ -67,7 +67,8 @@ static int longest_first(const void *first, const void *second) {
     return ours == theirs ? a->order - b->order : ours > theirs ? -1 : 1;
 }
 
-static void form_groups(ft_arena *arena, const ft_comm *world, int group_size, worker *w) {
+static ft_status form_groups(ft_arena *arena, const ft_comm *world, int group_size, worker *w,
+                             ft_error *error) {
     const int ranks = ft_comm_size(world), groups = FT_MAX(ranks / group_size, 1);
     const int group = (int)((int64_t)ft_comm_rank(world) * groups / ranks);
     w->group = ft_comm_split(arena, world, group);
@@ -84,8 +85,11 @@ static void form_groups(ft_arena *arena, const ft_comm *world, int group_size, w
             w->queue[w->queue_length++] = i;
             here.items[here.count++] = w->sorted.items[i];
         }
-    w->shared = ft_comm_share(arena, node, sizeof(board));
-    w->progress = ft_progress_create(arena, node, &here, here.count == w->sorted.count);
+    void *shared = NULL;
+    FT_TRY(ft_comm_share(arena, node, sizeof(board), &shared, error));
+    w->shared = shared;
+    return ft_progress_create(arena, node, &here, here.count == w->sorted.count, &w->progress,
+                              error);
 }
 
 static bool should_stop(const worker *w) {
@@ -210,14 +214,16 @@ ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_jobs
     int group_size = grouping.size ? grouping.size
                                    : best_group_size(jobs, ft_comm_size(world), grouping.smallest);
     ft_comm_broadcast(world, &group_size, sizeof group_size, 0);
-    form_groups(arena, world, group_size, &w);
-
-    ft_status status = work(arena, &w, error);
-    if (status != FT_OK)
-        w.shared->halted = true;
-    status = ft_comm_agree(world, status, error);
-    if (ft_comm_rank(world) == 0)
-        ft_progress_clear(w.progress);
+    ft_status status =
+        ft_comm_agree(world, form_groups(arena, world, group_size, &w, error), error);
+    if (status == FT_OK) {
+        status = work(arena, &w, error);
+        if (status != FT_OK)
+            w.shared->halted = true;
+        status = ft_comm_agree(world, status, error);
+        if (ft_comm_rank(world) == 0)
+            ft_progress_clear(w.progress);
+    }
     ft_arena_destroy(arena);
     return status;
 }

@@ -1,3 +1,3 @@
-foreach(name choice elementary random yaml)
+foreach(name choice elementary memory random yaml)
   ft_test(base ${name})
 endforeach()

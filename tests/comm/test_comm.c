@@ -49,11 +49,23 @@ static void every_rank_learns_the_worst_failure(void **state) {
 
 static void a_node_shares_one_block(void **state) {
     const ft_comm *node = ft_comm_node(*state, world);
-    int *block = ft_comm_share(*state, node, ft_comm_size(node) * sizeof *block);
+    void *shared = NULL;
+    ft_error error;
+    assert_ok(ft_comm_share(*state, node, ft_comm_size(node) * sizeof(int), &shared, &error),
+              &error);
+    int *block = shared;
     block[ft_comm_rank(node)] += 1 + ft_comm_rank(node);
     ft_comm_barrier(node);
     for (int rank = 0; rank < ft_comm_size(node); rank++)
         assert_int_equal(block[rank], 1 + rank);
+}
+
+static void every_rank_learns_that_a_block_is_too_large(void **state) {
+    void *block = NULL;
+    ft_error error;
+    const ft_comm *node = ft_comm_node(*state, world);
+    assert_int_equal(ft_comm_share(*state, node, (size_t)1 << 62, &block, &error), FT_FAILED);
+    assert_contains(error.message, "ipcs -lm");
 }
 
 int main(void) {
@@ -62,7 +74,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {ARENA_TEST(a_wide_sum_is_the_same_however_it_is_shared_out),
                                        ARENA_TEST(a_wide_sum_refuses_what_it_cannot_hold),
                                        ARENA_TEST(every_rank_learns_the_worst_failure),
-                                       ARENA_TEST(a_node_shares_one_block)};
+                                       ARENA_TEST(a_node_shares_one_block),
+                                       ARENA_TEST(every_rank_learns_that_a_block_is_too_large)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ft_arena_destroy(arena);
     return failures;

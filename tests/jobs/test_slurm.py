@@ -178,6 +178,25 @@ def test_a_signal_during_start_up_requeues(user, launcher):
     assert len(program.Results(user.out).runs) == 2
 
 
+@pytest.mark.parametrize("mpi", ["none", "pmix"])
+def test_commands_typed_into_a_step_with_a_terminal(user, mpi):
+    run = shlex.join([program.PROGRAM, "run", "my study.yaml", *BRIEF])
+    launchers = ["", "mpirun -n 2 --bind-to none", "srun --mpi=pmix -n 2"]
+    typed = "".join(
+        f"{launcher} {run} --out {i} 2>{i}.log; " for i, launcher in enumerate(launchers)
+    )
+    # Only the first task has the terminal. The other stays, since the step would end without it.
+    shell = f'if [ "$SLURM_PROCID" = 0 ]; then {typed} touch over; fi; '
+    shell += "until [ -e over ]; do sleep 0.1; done"
+    step = shlex.join(["srun", "--pty", f"--mpi={mpi}", "--ntasks=2", "sh", "-c", shell])
+    terminal = ("script", "--quiet", "--return", "--command", step, "/dev/null")
+    user.slurm(*terminal, cwd=user.cwd, env={"SLURM_OVERLAP": "1"})
+    for i, ranks in enumerate(["1 rank,", "2 ranks", "2 ranks"]):
+        log = (user.cwd / f"{i}.log").read_text()
+        assert f"on {ranks}" in log and "warning" not in log
+        assert len(program.Results(user.cwd / str(i)).runs) == 2
+
+
 def test_a_cancelled_job_stays_cancelled(user):
     user.submit("--ntasks=2", "study", "--set", "train.rounds=10000")
     user.slurm.until(user.is_in_mid_run)
