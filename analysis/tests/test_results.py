@@ -166,3 +166,19 @@ def test_a_wide_table_takes_new_columns_without_a_warning(tmp_path):
         for column in range(150):
             file[f"runs/c{column}"] = [1.0, 2.0]
         assert read_table(file["runs"]).assign(more=3).shape == (2, 151)
+
+
+def test_group_names_that_are_not_utf8_are_exported(tmp_path):
+    x, rows = np.random.default_rng(0).normal(size=(300, 3)), np.arange(300)
+    fedtrial.save_dataset(tmp_path / "d.h5", x, rows % 2, groups={"a": rows % 3, "b": rows % 5})
+    with h5py.File(tmp_path / "d.h5", "r+") as file:
+        file.move("train/groups/a", b"train/groups/\xe2ge")
+        file.move("train/groups/b", b"train/groups/\xe4ge")
+    more = {"data": {"name": "file", "path": "d.h5"}, "forget": {"client": 0}, "seeds": 1}
+    more["partition"] = {"name": "iid", "clients": 4, "test": "local"}
+    program.run(tmp_path / "out", program.SMALL | more)
+    for format, read in (("csv", pd.read_csv), ("parquet", pd.read_parquet)):
+        assert main(["export", str(tmp_path / "out"), "--format", format]) == 0
+        runs = read(tmp_path / "out" / "tables" / f"runs.{format}")
+        assert runs[[r"\xe2ge.parity_gap", r"\xe4ge.parity_gap"]].notna().all(axis=None)
+    assert main(["report", str(tmp_path / "out")]) == 0

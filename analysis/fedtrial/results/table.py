@@ -13,13 +13,18 @@ def read_table(group: h5py.Group) -> pd.DataFrame:
     columns = {name: group[name] for name in group}  # unlike items(), this fails on damage
     return pd.DataFrame(
         {
-            name: _categories(column[:]) if column.dtype.kind == "S" else column[:]
+            _heading(name): _categories(column[:]) if column.dtype.kind == "S" else column[:]
             for name, column in columns.items()
             if isinstance(column, h5py.Dataset) and column.ndim == 1
         },
         # Copying joins the columns, without which pandas warns of a wide table at every change.
         copy=len(columns) > 50,
     )
+
+
+def _heading(name: str | bytes) -> str:
+    """h5py leaves a name that is not UTF-8 as bytes. Escapes keep two such names apart."""
+    return name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
 
 
 def _categories(texts: NDArray[Any]) -> "pd.Categorical[str]":
