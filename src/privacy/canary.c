@@ -125,7 +125,14 @@ static int strongest_first(const void *first, const void *second) {
     return fabs(*a) != fabs(*b) ? (fabs(*a) > fabs(*b) ? -1 : 1) : (a > b) - (a < b);
 }
 
-void ft_canaries_describe(const ft_canaries *canaries, ft_table *summary) {
+void ft_canaries_describe(const ft_canaries *canaries, bool diverged, ft_table *summary) {
+    static const char *const names[] = {"canaries", "canary_guesses", "canary_correct",
+                                        "epsilon_audit"};
+    if (diverged) {
+        for (int i = 0; i < FT_COUNT(names); i++)
+            ft_table_add_reals(summary, names[i]);
+        return;
+    }
     const double **ranked = FT_NEW(summary->arena, const double *, canaries->count);
     for (int64_t j = 0; j < canaries->count; j++)
         ranked[j] = &canaries->evidence[j];

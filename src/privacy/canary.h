@@ -22,6 +22,6 @@ void ft_canaries_watch(ft_canaries *canaries, const ft_client *client, const flo
 // Collective, at the end of a round.
 void ft_canaries_collect(ft_canaries *canaries, const ft_comm *comm);
 
-void ft_canaries_describe(const ft_canaries *canaries, ft_table *summary);
+void ft_canaries_describe(const ft_canaries *canaries, bool diverged, ft_table *summary);
 
 #endif

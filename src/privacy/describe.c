@@ -34,12 +34,12 @@ static int64_t type_of(const ft_terms *terms, const ft_peers *group) {
 }
 
 int64_t ft_account_stride(int64_t groups, int64_t rounds) {
-    return (groups * rounds + MOST_ROWS - 1) / MOST_ROWS;
+    return FT_MAX((groups * rounds + MOST_ROWS - 1) / MOST_ROWS, 1);
 }
 
-static void describe_rounds(ft_spending *spending, const ft_results *results) {
+static void describe_rounds(ft_spending *spending, int64_t rounds, const ft_results *results) {
     const ft_terms *terms = spending->terms;
-    const int64_t groups = terms->group_count, rounds = results->rounds->rows;
+    const int64_t groups = terms->group_count;
     const int64_t stride = ft_account_stride(groups, rounds);
     const int64_t marks = (rounds + stride - 1) / stride;
     ft_table *table = results->own;
@@ -82,7 +82,7 @@ static void describe_clients(const ft_spending *spending, const ft_results *resu
     const epsilon_columns own = add_epsilons(table), largest = add_epsilons(results->summary);
     const int32_t *client = terms->by_group;
     ft_privacy_account account;
-    for (int64_t index = 0; index < terms->group_count; index++) {
+    for (int64_t index = 0; table->rows > 0 && index < terms->group_count; index++) {
         const ft_peers *peers = &terms->groups[index];
         ft_account_open(&account, spending, index);
         double epsilons[FT_OBSERVERS];
@@ -110,20 +110,28 @@ static const char *neighbours(const ft_terms *terms) {
                                                                           : "replace-one";
 }
 
-void ft_describe_accounts(const ft_terms *terms, const ft_results *results) {
+void ft_describe_accounts(const ft_terms *terms, bool diverged, const ft_results *results) {
     ft_table *summary = results->summary;
     ft_spending spending = ft_spending_start(summary->arena, terms);
-    describe_rounds(&spending, results);
+    describe_rounds(&spending, diverged ? 0 : results->rounds->rows, results);
     describe_clients(&spending, results);
+    double *delta = ft_table_add_reals(summary, "delta");
+    const char **relation = ft_table_add_texts(summary, "neighbours");
+    const char **final_bound = ft_table_add_texts(summary, "final_bound");
+    const char **not_activated = ft_table_add_texts(summary, "not_activated");
+    double *contraction = ft_table_add_reals(summary, "contraction");
+    double *clip = ft_table_add_reals(summary, "clip");
+    double *mean_budget = ft_table_add_reals(summary, "mean_budget");
+    double *beta_scale = ft_table_add_reals(summary, "beta_scale");
+    *relation = diverged ? "none" : neighbours(terms);
+    if (diverged)
+        return;
     const char *fallback = ft_why_not_activated(summary->arena, terms);
-    *ft_table_add_reals(summary, "delta") = terms->options->delta;
-    *ft_table_add_texts(summary, "neighbours") = neighbours(terms);
-    *ft_table_add_texts(summary, "final_bound") = terms->no_pooling ? "server"
-                                                  : fallback        ? "models"
-                                                                    : "hidden-state";
-    *ft_table_add_texts(summary, "not_activated") = fallback ? fallback : "";
-    *ft_table_add_reals(summary, "contraction") = spending.contraction;
-    *ft_table_add_reals(summary, "clip") = terms->mechanism == FT_NOISY_RECORDS ? NAN : terms->clip;
-    *ft_table_add_reals(summary, "mean_budget") = ft_crowd_mean(&terms->crowd, terms->budgets);
-    *ft_table_add_reals(summary, "beta_scale") = terms->crowd.scale;
+    *delta = terms->options->delta;
+    *final_bound = terms->no_pooling ? "server" : fallback ? "models" : "hidden-state";
+    *not_activated = fallback ? fallback : "";
+    *contraction = spending.contraction;
+    *clip = terms->mechanism == FT_NOISY_RECORDS ? NAN : terms->clip;
+    *mean_budget = ft_crowd_mean(&terms->crowd, terms->budgets);
+    *beta_scale = terms->crowd.scale;
 }

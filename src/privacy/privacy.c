@@ -64,16 +64,15 @@ static void observe(ft_run *run, ft_role *role) {
         ft_canaries_collect(state->canaries, run->comm);
 }
 
-// A run that diverged is promised nothing: its last round is in no account.
 static ft_status describe(ft_run *run, ft_role *role, const ft_results *results, ft_error *error) {
     const ft_privacy_state *state = role->state;
     FT_TRY(begin(run, role, error));
-    if (!state || run->diverged) {
+    if (!state) {
         *ft_table_add_texts(results->summary, "neighbours") = "none";
     } else if (run->leads) {
-        ft_describe_accounts(&state->terms, results);
+        ft_describe_accounts(&state->terms, run->diverged, results);
         if (state->canaries)
-            ft_canaries_describe(state->canaries, results->summary);
+            ft_canaries_describe(state->canaries, run->diverged, results->summary);
     }
     return FT_OK;
 }

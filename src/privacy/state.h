@@ -18,7 +18,8 @@ void ft_estimate_privacy(const ft_setup *setup, ft_workload *work);
 // The table of groups and rounds holds one round in so many, to bound its size.
 int64_t ft_account_stride(int64_t groups, int64_t rounds);
 
-// Adds the accounts to the results of a run that has not diverged. Not collective.
-void ft_describe_accounts(const ft_terms *terms, const ft_results *results);
+// Adds the accounts to the results. A run that diverged is promised nothing, since its last round
+// is in no account: it gets the same columns, without values. Not collective.
+void ft_describe_accounts(const ft_terms *terms, bool diverged, const ft_results *results);
 
 #endif

@@ -162,6 +162,9 @@ static ft_status describe(ft_run *run, ft_role *role, const ft_results *results,
     (void)role, (void)error;
     *ft_table_add_reals(results->summary, ft_metric_names[FT_BACKDOOR_SUCCESS]) =
         run->diverged ? NAN : run->history[run->round].metrics[FT_BACKDOOR_SUCCESS];
+    // The column stays even if the run diverged before it was first measured.
+    if (!ft_table_find(results->rounds, ft_metric_names[FT_BACKDOOR_SUCCESS]))
+        ft_table_add_reals(results->rounds, ft_metric_names[FT_BACKDOOR_SUCCESS]);
     return FT_OK;
 }
 

@@ -211,6 +211,8 @@ def test_nothing_is_claimed_without_the_method_or_after_divergence(tmp_path, sec
     results = run(tmp_path / "out", changed(LOGISTIC, audit="canary", **sections))
     assert results.row().neighbours == "none"
     for rows in (results.runs, results.rounds, results.clients):
-        assert not any("epsilon" in column for column in rows)
+        epsilons = rows.filter(like="epsilon")
+        assert epsilons.isna().all(axis=None)
+        assert ("epsilon_server" in epsilons) == ("train" in sections)
     assert "eps" not in report(results)
     assert ("has no guarantee" in report(results)) == ("method" in sections)

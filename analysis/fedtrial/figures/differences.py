@@ -24,6 +24,8 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
     if isinstance(metrics, str):
         metrics = [metrics]
     names = metrics or _main_metrics(results)
+    if not names:
+        raise NothingToDrawError("no arm has a paired difference")
     for name in names:
         if not (paired["metric"] == name).any():
             raise NothingToDrawError(f"no arm has a paired difference in {quote(name)}")
