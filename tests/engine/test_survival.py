@@ -97,7 +97,14 @@ def test_kills_at_random_instants(tmp_path, keep):
 
 @pytest.mark.parametrize(
     ("number", "ranks"),
-    [(signal.SIGUSR1, 1), (signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGUSR1, 2)],
+    [
+        (signal.SIGUSR1, 1),
+        (signal.SIGTERM, 1),
+        (signal.SIGINT, 1),
+        (signal.SIGHUP, 1),
+        (signal.SIGPIPE, 1),
+        (signal.SIGUSR1, 2),
+    ],
 )
 def test_a_signal_ends_with_a_checkpoint(tmp_path, number, ranks):
     path, out = write_study(tmp_path / "study.yaml", study(999999, seconds=1000)), tmp_path / "out"
@@ -108,6 +115,36 @@ def test_a_signal_ends_with_a_checkpoint(tmp_path, number, ranks):
         assert process.stderr.read().count("stopped at a checkpoint") == 1
     assert len(segments(out)) == 1
     assert "in progress" in fedtrial("report", out).stdout
+
+
+def test_under_nohup_a_hangup_is_ignored(tmp_path):
+    path, out = write_study(tmp_path / "study.yaml", study(999999)), tmp_path / "out"
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    with started(path, out) as process:
+        signal.signal(signal.SIGHUP, usual)
+        wait_for(lambda: reached(out) > 0, process)
+        process.send_signal(signal.SIGHUP)
+        before = reached(out)
+        wait_for(lambda: reached(out) > before + 3, process)
+
+
+@pytest.mark.parametrize(("stream", "status"), [("stderr", 75), ("stdout", 1)])
+def test_a_closed_pipe_stops_the_job_and_loses_nothing(finished, tmp_path, stream, status):
+    # Standard output gets only the report, which is printed once everything is stored.
+    path, out = tmp_path / "out.yaml", tmp_path / "piped"
+    fedtrial("run", path, "--out", out, "--time-limit", 0, status=75)
+    reader, writer = os.pipe()
+    os.close(reader)
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, stream: writer}
+    words = command("run", path, "--out", out)
+    done = subprocess.run(words, env=environment(), check=False, timeout=60, **streams)
+    os.close(writer)
+    assert done.returncode == status
+    if stream == "stderr":
+        fedtrial("run", path, "--out", out)
+    else:
+        assert done.stderr.count(b"Broken pipe") == 1
+    assert Results(out).bits() == finished.bits()
 
 
 def flip(path):
