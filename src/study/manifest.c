@@ -128,7 +128,7 @@ ft_status ft_manifest_find(ft_arena *arena, const char *folder, ft_manifest *man
     if (parsed == FT_FAILED || kind == FT_PATH_FOLDER)
         return parsed;
     const ft_node *map = parsed == FT_OK ? ft_node_find(&root, "resolved") : NULL;
-    const char *version = ft_node_find_text(map, "format_version");
+    const char *version = map ? ft_node_find_text(map, "format_version") : NULL;
     if (version && strtol(version, NULL, 10) > FT_FORMAT_VERSION)
         return FT_REFUSE_AT(error, map, "format version %s needs a newer fedtrial", version);
     if (version && read_resolved(arena, map, manifest)) {

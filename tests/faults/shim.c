@@ -7,7 +7,6 @@
 //   FAULT_ERRNO  its errno, or 0 to kill the process; a write first stores half of its bytes
 //   FAULT_RANK   under mpirun, the only rank that is watched
 //   FAULT_STALE  a pattern of paths that seem missing until their folder is opened, as on NFS
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for RTLD_NEXT
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -107,6 +106,7 @@ static bool fails(const char *call, const char *path) {
 // The C library's headers give these parameters reserved names.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 #define ON_PATH(name, parameters, arguments)                                                       \
     int name parameters {                                                                          \
         return fails(#name, path) ? -1 : REAL(name) arguments;                                     \
@@ -116,6 +116,7 @@ static bool fails(const char *call, const char *path) {
     type name parameters {                                                                         \
         return is_chosen_open(#name, descriptor) ? strike() : REAL(name) arguments;                \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 ON_PATH(access, (const char *path, int mode), (path, mode))
