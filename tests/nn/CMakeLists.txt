@@ -2,16 +2,20 @@ add_library(ft_test_nn STATIC fixture.c reference.c)
 target_link_libraries(ft_test_nn PUBLIC ft_nn ft_test_support)
 
 foreach(name model start)
-  ft_test(nn ${name} USES ft_test_nn)
+  ft_test(nn ${name} USES ft_test_nn LAUNCHER ${CMAKE_CROSSCOMPILING_EMULATOR})
 endforeach()
 
-ft_test(nn cpu USES ft_nn)
+ft_test(nn cpu USES ft_nn LAUNCHER ${CMAKE_CROSSCOMPILING_EMULATOR})
+
+# For jobs/check-arm.sh, which builds no other tests.
+add_custom_target(nn_tests DEPENDS test_nn_cpu test_nn_model test_nn_start)
 
 # ft_kernel_tests(layers avx2 blas) runs test_layers.c as nn.layers.avx2 and nn.layers.blas. A set
 # that this machine cannot run is reported as skipped.
 function(ft_kernel_tests name)
   add_executable(test_nn_${name} test_${name}.c)
   target_link_libraries(test_nn_${name} PRIVATE ft_test_nn)
+  add_dependencies(nn_tests test_nn_${name})
   foreach(set IN LISTS ARGN)
     add_test(NAME nn.${name}.${set} COMMAND test_nn_${name} ${set})
     set_tests_properties(nn.${name}.${set} PROPERTIES LABELS c SKIP_RETURN_CODE 77)
