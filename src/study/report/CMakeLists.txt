@@ -3,4 +3,4 @@ ft_library(report
           print_csv.c print_latex.c
           print_markdown.c print_text.c privacy.c report.c results.c setting_tables.c unlearning.c
           verdict.c
-  USES ft_stats ft_store)
+  USES ft_engine ft_stats)
