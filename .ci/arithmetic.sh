@@ -11,7 +11,8 @@ unspecified="\b(__builtin_)?${libm}[fl]? *\(|\blong double\b|\b(gsl|cblas)_\w+ *
 allowed() {
     case $1 in
     # These print or estimate, and no run stores what they compute.
-    src/study/report/* | src/stats/paired.c | src/engine/estimate.c) echo . ;;
+    src/report/* | src/*/report.c | src/incentives/curves.c) echo . ;;
+    src/stats/paired.c | src/engine/estimate.c) echo . ;;
     # What these draw is a whole number, or is computed again.
     src/data/by_label.c | src/data/by_size.c | src/base/random.c) echo ':gsl_ran_' ;;
     # These solve the games, whose solutions are rounded and stored.

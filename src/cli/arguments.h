@@ -4,8 +4,8 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "report/report.h"
 #include "study/launch.h"
-#include "study/report/report.h"
 
 typedef struct {
     int count;

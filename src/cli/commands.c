@@ -8,6 +8,7 @@
 #include "base/yaml.h"
 #include "nn/cpu.h"
 #include "study/folder.h"
+#include "study/report_parts.h"
 #include "study/solve.h"
 #include "study/verify.h"
 
@@ -98,7 +99,8 @@ ft_status ft_report_command(ft_arena *arena, const ft_comm *world, const ft_argu
     (void)world;
     ft_manifest manifest;
     FT_TRY(ft_manifest_read(arena, arguments->words[0], &manifest, error));
-    return ft_report(arguments->words[0], &manifest, arguments->format, stdout, error);
+    return ft_report(arguments->words[0], &manifest, ft_report_parts, arguments->format, stdout,
+                     error);
 }
 
 static ft_status print_solution(const ft_solution *solution, const ft_arguments *arguments,

@@ -29,6 +29,10 @@ static double half_width(double standard_error, double degrees) {
                                     : NAN;
 }
 
+double ft_margin_of(ft_moments moments) {
+    return half_width(moments.std / sqrt((double)moments.n), (double)(moments.n - 1));
+}
+
 // Welch and Satterthwaite's degrees of freedom, for two samples of one size.
 static double unpaired_half_width(ft_moments a, ft_moments b) {
     const double spread = hypot(a.std, b.std), share = pow(a.std / spread, 2);
@@ -46,7 +50,7 @@ ft_paired ft_paired_of(const double *arm, const double *baseline, int64_t count)
         below += differences[i] < 0;
     }
     const ft_moments d = ft_moments_of(differences, count);
-    const double paired = half_width(d.std / sqrt((double)count), (double)(count - 1));
+    const double paired = ft_margin_of(d);
     const double unpaired =
         unpaired_half_width(ft_moments_of(arm, count), ft_moments_of(baseline, count));
     const double p = ft_sign_flip_p(differences, count);

@@ -16,6 +16,9 @@ typedef struct {
 
 ft_moments ft_moments_of(const double *values, int64_t count);
 
+// Half the width of the mean's 95% interval, by Student's t.
+double ft_margin_of(ft_moments moments);
+
 typedef struct {
     int64_t n;
     double mean_diff;                         // arm - baseline

@@ -7,8 +7,9 @@
 #include "base/text.h"
 #include "engine/chain.h"
 #include "engine/engine.h"
+#include "report/report.h"
 #include "study/folder.h"
-#include "study/report/report.h"
+#include "study/report_parts.h"
 #include "study/schedule.h"
 
 static ft_status set_aside_if_damaged(const ft_job *job, const char *folder, ft_error *error) {
@@ -89,7 +90,8 @@ static ft_status conclude(ft_plan *plan, const ft_launch *launch, ft_error *erro
         missing += plan->jobs.items[i].left > 0;
     }
     if (missing == 0)
-        return ft_report(plan->folder, &plan->study.manifest, FT_TEXT, stdout, error);
+        return ft_report(plan->folder, &plan->study.manifest, ft_report_parts, FT_TEXT, stdout,
+                         error);
     fprintf(stderr, "This shard is done. The last to end prints the report; %d run%s to go.\n",
             missing, ft_plural(missing));
     return FT_OK;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "report/document.h"
 #include "study/keys.h"
-#include "study/report/document.h"
 #include "study/source.h"
 
 static bool is_game_key(ft_arena *arena, const ft_node *entry, ft_key *key) {

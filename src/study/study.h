@@ -3,8 +3,8 @@
 #define FT_STUDY_STUDY_H
 
 #include "engine/estimate.h"
+#include "report/manifest.h"
 #include "study/keys.h"
-#include "study/manifest.h"
 #include "study/stored.h"
 
 enum { FT_MAX_RUNS = 100000, FT_MAX_VARIANTS = 20000, FT_FIRST_TUNING_SEED = 1000000000 };

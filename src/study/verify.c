@@ -8,10 +8,10 @@
 #include "base/text.h"
 #include "engine/chain.h"
 #include "engine/engine.h"
+#include "report/manifest.h"
 #include "store/file.h"
 #include "study/claim.h"
 #include "study/jobs.h"
-#include "study/manifest.h"
 #include "study/prepare.h"
 #include "study/stored.h"
 

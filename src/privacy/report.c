@@ -1,0 +1,281 @@
+// Accuracy against epsilon for each type of client, with the terms on which each epsilon holds.
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report/part.h"
+
+enum { MOST_TYPES = 16, OBSERVERS = 3, ALL_TYPES = -1 };
+
+static const double NOISE_TAIL = 1e-9; // about the chance that the generator leaves out
+
+static const struct {
+    const char *column, *heading;
+} observers[OBSERVERS] = {{"epsilon_server", "eps server"},
+                          {"epsilon_models", "eps all models"},
+                          {"epsilon_final", "eps final model"}};
+
+// Epsilons under two of these cannot be compared, so each has a table of its own.
+static const struct {
+    const char *name, *meaning;
+} relations[] = {{"replace-one", "neighbours replace one record"},
+                 {"add-remove", "neighbours add or remove one record's gradient, by swapping the "
+                                "record for a blank; sizes are public"},
+                 {"replace-features", "neighbours replace one record's features; labels are not "
+                                      "protected"}};
+
+static const char *text_of(const ft_stored_run *run, const char *name) {
+    const char *const *text = ft_table_texts(&run->summary, name);
+    return text ? *text : "";
+}
+
+static bool has_accounts(const ft_stored_run *run) {
+    bool whole = run->state == FT_RUN_DONE && ft_table_integers(&run->clients, "privacy_type") &&
+                 ft_table_reals(&run->clients, "beta") && ft_table_reals(&run->clients, "budget");
+    for (int o = 0; o < OBSERVERS; o++)
+        whole = whole && ft_table_reals(&run->clients, observers[o].column);
+    return whole;
+}
+
+// An arm's seeds share their neighbours and delta, so any run with accounts tells them.
+static const ft_stored_run *sample_of(const ft_arm_result *arm, int seeds) {
+    for (int seed = 0; seed < seeds; seed++)
+        if (has_accounts(arm->runs[seed]))
+            return arm->runs[seed];
+    return NULL;
+}
+
+// To four digits, and never below the value.
+static const char *bound_text(ft_arena *arena, double epsilon) {
+    const double unit = pow(10, floor(log10(epsilon)) - 3);
+    return ft_format(arena, "%.4g", epsilon > 0 ? ceil(epsilon / unit - 1e-6) * unit : epsilon);
+}
+
+// One type of client under one arm.
+typedef struct {
+    const char *label;
+    double beta, budget, delta, epsilons[OBSERVERS];
+    ft_moments score;
+} line;
+
+static line line_of(ft_arena *arena, const ft_arm_result *arm, int seeds, const char *measure,
+                    int64_t type) {
+    line result = {.label = type == ALL_TYPES
+                                ? arm->name
+                                : ft_format(arena, "%s, type %" PRId64, arm->name, type)};
+    double *scores = FT_NEW(arena, double, seeds), members = 0;
+    int64_t scored_seeds = 0;
+    for (int seed = 0; seed < seeds; seed++) {
+        const ft_table *clients = &arm->runs[seed]->clients;
+        if (!has_accounts(arm->runs[seed]))
+            continue;
+        const int64_t *types = ft_table_integers(clients, "privacy_type");
+        const double *beta = ft_table_reals(clients, "beta"),
+                     *own = ft_table_reals(clients, measure);
+        const double *budget = ft_table_reals(clients, "budget"), *epsilons[OBSERVERS];
+        for (int o = 0; o < OBSERVERS; o++)
+            epsilons[o] = ft_table_reals(clients, observers[o].column);
+        double total = 0, scored = 0;
+        for (int64_t i = 0; i < clients->rows; i++) {
+            if (type != ALL_TYPES && types[i] != type)
+                continue;
+            members++;
+            result.beta += beta[i];
+            result.budget += budget[i];
+            for (int o = 0; o < OBSERVERS; o++)
+                result.epsilons[o] = fmax(result.epsilons[o], epsilons[o][i]);
+            if (own && !isnan(own[i]))
+                total += own[i], scored++;
+        }
+        if (scored > 0)
+            scores[scored_seeds++] = total / scored;
+        result.delta = ft_stored_metric(arm->runs[seed], "delta");
+    }
+    result.beta /= members;
+    result.budget /= members;
+    result.score = ft_moments_of(scores, scored_seeds);
+    return result;
+}
+
+static const char *score_text(ft_arena *arena, ft_moments score, bool by_loss) {
+    const char *mean =
+        by_loss ? ft_format(arena, "%.4g", score.mean) : ft_format(arena, "%.2f", 100 * score.mean);
+    if (score.n < 2)
+        return score.n ? mean : "-";
+    return by_loss ? ft_format(arena, "%s (%.2g)", mean, score.std)
+                   : ft_format(arena, "%s (%.2f)", mean, 100 * score.std);
+}
+
+static ft_table table_of(ft_arena *arena, const line *lines, int count, bool by_loss) {
+    ft_table table = {.arena = arena, .rows = count};
+    const char **label = ft_table_add_texts(&table, "arm");
+    const char **beta = ft_table_add_texts(&table, "beta");
+    const char **budget = ft_table_add_texts(&table, "budget");
+    const char **score = ft_table_add_texts(&table, by_loss ? "loss" : "accuracy");
+    for (int o = 0; o < OBSERVERS; o++) {
+        const char **cells = ft_table_add_texts(&table, observers[o].heading);
+        for (int i = 0; i < count; i++)
+            cells[i] = bound_text(arena, lines[i].epsilons[o]);
+    }
+    const char **delta = ft_table_add_texts(&table, "delta");
+    for (int i = 0; i < count; i++) {
+        label[i] = lines[i].label;
+        beta[i] = ft_format(arena, "%.3g", lines[i].beta);
+        budget[i] = ft_format(arena, "%.3g", lines[i].budget);
+        score[i] = score_text(arena, lines[i].score, by_loss);
+        delta[i] = ft_real_text(arena, lines[i].delta);
+    }
+    return table;
+}
+
+static int64_t count_types(const ft_table *clients) {
+    const int64_t *types = ft_table_integers(clients, "privacy_type");
+    int64_t count = 0;
+    for (int64_t i = 0; i < clients->rows; i++)
+        count = FT_MAX(count, types[i] + 1);
+    return count;
+}
+
+static bool show_relation(ft_document *document, const ft_manifest *manifest,
+                          const ft_setting_result *setting, int relation) {
+    ft_arena *arena = document->arena;
+    line *lines = FT_NEW(arena, line, manifest->arm_count * MOST_TYPES);
+    int count = 0;
+    for (int a = 0; a < manifest->arm_count; a++) {
+        const ft_stored_run *sample = sample_of(&setting->arms[a], manifest->seed_count);
+        if (!sample || strcmp(text_of(sample, "neighbours"), relations[relation].name) != 0)
+            continue;
+        const int64_t types = count_types(&sample->clients);
+        const bool apart = types > 1 && types <= MOST_TYPES;
+        for (int64_t type = 0; type < (apart ? types : 1); type++) {
+            lines[count] =
+                line_of(arena, &setting->arms[a], manifest->seed_count,
+                        setting->by_loss ? "loss" : "accuracy", apart ? type : ALL_TYPES);
+            count += !isnan(lines[count].beta);
+        }
+    }
+    if (count == 0)
+        return false;
+    FT_SAY(document, FT_BLOCK_PARAGRAPH,
+           "Privacy by type of client, where %s:", relations[relation].meaning);
+    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE,
+                                         .table = table_of(arena, lines, count, setting->by_loss)});
+    for (int i = 0; i < count; i++)
+        if (lines[i].delta < NOISE_TAIL) {
+            FT_SAY(document, FT_BLOCK_NOTE,
+                   "A delta of %g holds for exact Gaussian noise only: the simulated noise stops "
+                   "at 6.66 deviations.",
+                   lines[i].delta);
+            break;
+        }
+    return true;
+}
+
+static void say_fallback(ft_document *document, const ft_arm_result *arm, int seeds) {
+    const ft_stored_run *first = NULL;
+    int count = 0, accounted = 0;
+    for (int seed = 0; seed < seeds; seed++) {
+        accounted += has_accounts(arm->runs[seed]);
+        if (has_accounts(arm->runs[seed]) && *text_of(arm->runs[seed], "not_activated")) {
+            first = first ? first : arm->runs[seed];
+            count++;
+        }
+    }
+    if (!first)
+        return;
+    FT_SAY(document, FT_BLOCK_NOTE, "%s is not activated%s: %s. %s", arm->name,
+           count < accounted ? ft_format(document->arena, " on %d of %d seeds", count, accounted)
+                             : "",
+           text_of(first, "not_activated"),
+           strcmp(text_of(first, "final_bound"), "server") == 0
+               ? "Every observer gets the server's epsilon."
+               : "The final model falls back to composition over all models.");
+}
+
+static void say_audit(ft_document *document, const ft_arm_result *arm, int seeds) {
+    double lowest = INFINITY, highest = 0, claimed = 0;
+    int audited = 0, broken = 0;
+    for (int seed = 0; seed < seeds; seed++) {
+        const double found = ft_stored_metric(arm->runs[seed], "epsilon_audit");
+        const double promised = ft_stored_metric(arm->runs[seed], "epsilon_server");
+        if (isnan(found))
+            continue;
+        audited++;
+        broken += found > promised;
+        lowest = fmin(lowest, found), highest = fmax(highest, found);
+        claimed = fmax(claimed, promised);
+    }
+    if (audited == 0)
+        return;
+    ft_arena *arena = document->arena;
+    FT_SAY(document, FT_BLOCK_NOTE,
+           "Audit of %s, by a server that sees every local step: epsilon is at least %s (95%% "
+           "confidence), and is "
+           "claimed to be at most %s.",
+           arm->name,
+           audited > 1 ? ft_format(arena, "%.3f to %.3f by seed", lowest, highest)
+                       : ft_format(arena, "%.3f", lowest),
+           bound_text(arena, claimed));
+    if (broken > 0)
+        FT_SAY(document, FT_BLOCK_NOTE,
+               "The audit contradicts the claim of %s on %d of %d seed%s. A sound run does so at "
+               "most once in 20.",
+               arm->name, broken, audited, ft_plural(audited));
+}
+
+static void say_unclaimed(ft_document *document, const ft_arm_result *arm, int seeds,
+                          bool among_private) {
+    for (int seed = 0; seed < seeds; seed++) {
+        const ft_stored_run *run = arm->runs[seed];
+        if (run->state == FT_RUN_DONE && !has_accounts(run) &&
+            (among_private || *text_of(run, "neighbours"))) {
+            FT_SAY(document, FT_BLOCK_NOTE, "%s is not a private method, and has no guarantee.",
+                   arm->name);
+            return;
+        }
+    }
+}
+
+static void print_legend(ft_document *document, const ft_analysis *analysis) {
+    const ft_collection *collection = analysis->collection;
+    bool any = false;
+    for (int64_t i = 0; i < collection->run_count; i++)
+        any |= has_accounts(&collection->runs[i]);
+    if (any)
+        FT_SAY(
+            document, FT_BLOCK_PARAGRAPH,
+            "eps: the largest epsilon of any such client on any seed, for one run, against a "
+            "server that sees every message, an outsider who sees all global models, and one who "
+            "sees only the final model. beta, budget: means over those clients. Noise drawn from "
+            "a known seed simulates privacy, and does not provide it.");
+}
+
+static void print_setting(ft_document *document, const ft_analysis *analysis,
+                          const ft_setting_result *setting) {
+    const ft_manifest *manifest = analysis->manifest;
+    int tables = 0;
+    for (int relation = 0; relation < FT_COUNT(relations); relation++)
+        tables += show_relation(document, manifest, setting, relation);
+    if (tables > 1)
+        FT_SAY(document, FT_BLOCK_NOTE,
+               "These arms have different neighbours, so their epsilons cannot be compared, and "
+               "equal epsilons are not equal privacy.");
+    for (int a = 0; a < manifest->arm_count; a++) {
+        say_fallback(document, &setting->arms[a], manifest->seed_count);
+        say_audit(document, &setting->arms[a], manifest->seed_count);
+        say_unclaimed(document, &setting->arms[a], manifest->seed_count, tables > 0);
+    }
+}
+
+static const ft_measure MEASURES[] = {
+    {"epsilon_audit", .label = "Audit's lower bound on the server's ε"},
+    {0},
+};
+
+const ft_report_part ft_privacy_report = {
+    .marker = "neighbours",
+    .measures = MEASURES,
+    .run_table = "privacy",
+    .print_setting = print_setting,
+    .print_study = print_legend,
+};

@@ -1,0 +1,131 @@
+#include "report/collect.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "engine/chain.h"
+#include "engine/provenance.h"
+#include "store/file.h"
+
+bool ft_any_run_has(const ft_collection *collection, const char *column) {
+    for (int64_t r = 0; r < collection->run_count; r++)
+        if (ft_table_find(&collection->runs[r].summary, column))
+            return true;
+    return false;
+}
+
+bool ft_stored_finished(const ft_stored_run *run) {
+    return run->state == FT_RUN_DONE || run->state == FT_RUN_DIVERGED;
+}
+
+double ft_stored_metric(const ft_stored_run *run, const char *name) {
+    const double *value = ft_table_reals(&run->summary, name);
+    return run->state == FT_RUN_DONE && value ? *value : NAN;
+}
+
+static ft_status read_progress(ft_arena *scratch, const char *folder, ft_stored_run *run,
+                               ft_error *error) {
+    ft_chain all;
+    FT_TRY(ft_segments_in(scratch, folder, &all, error));
+    for (int i = 0; i < all.count; i++) {
+        run->round = FT_MAX(run->round, all.segments[i].last);
+        run->state = FT_RUN_IN_PROGRESS;
+    }
+    return FT_OK;
+}
+
+static ft_status read_tables(ft_arena *arena, ft_arena *scratch, const ft_collection *collection,
+                             const char *path, ft_stored_run *run, ft_error *error) {
+    ft_file *file = ft_file_open(scratch, path);
+    const ft_table jobs =
+        ft_has(file, "provenance") ? ft_get_table(file, "provenance", scratch) : (ft_table){0};
+    ft_table summary = ft_get_table(file, "summary", arena);
+    ft_table *by_round = FT_NEW(arena, ft_table, collection->table_count);
+    for (int t = 0; t < collection->table_count; t++)
+        if (t == 0 || ft_has(file, collection->table_names[t]))
+            by_round[t] = ft_get_table(file, collection->table_names[t], arena);
+    const ft_table clients = ft_get_table(file, "clients", arena);
+    FT_TRY(ft_file_status(file, error));
+    const char *const *status = ft_table_texts(&summary, "status");
+    if (summary.rows != 1 || !status || !ft_table_texts(&summary, "partition_digest"))
+        return FT_DAMAGED(error, "%s: 'summary' is not that of one run", path);
+    const char *const *name = ft_table_texts(&summary, "run");
+    if (!name || strcmp(*name, run->name) != 0)
+        return FT_DAMAGED(error, "%s: it is another run's result", path);
+    const int64_t *diverged_round = ft_table_integers(&summary, "diverged_round");
+    run->state = strcmp(*status, "done") == 0 ? FT_RUN_DONE : FT_RUN_DIVERGED;
+    run->round = diverged_round ? *diverged_round : 0;
+    const ft_provenance provenance = ft_provenance_read(scratch, &jobs);
+    *ft_table_add_texts(&summary, "numerics") =
+        ft_format(arena, "%s", ft_provenance_numerics(scratch, &provenance));
+    run->summary = summary;
+    run->by_round = by_round;
+    run->clients = clients;
+    return FT_OK;
+}
+
+static ft_status read_run(ft_arena *arena, const char *study, const ft_collection *collection,
+                          ft_stored_run *run, ft_error *error) {
+    ft_arena *scratch = ft_arena_create();
+    const char *folder = ft_format(scratch, "%s/runs/%s", study, run->name);
+    const char *path = ft_format(scratch, "%s/run.h5", folder);
+    ft_path_kind result;
+    ft_status status = ft_path_find(path, &result, error);
+    if (status == FT_OK)
+        status = result == FT_PATH_ABSENT
+                     ? read_progress(scratch, folder, run, error)
+                     : read_tables(arena, scratch, collection, path, run, error);
+    ft_arena_destroy(scratch);
+    if (status == FT_OK || !error->damaged)
+        return status;
+    run->state = FT_RUN_DAMAGED;
+    run->damage = ft_format(arena, "%s", error->message);
+    return FT_OK;
+}
+
+static int by_name_then_place(const void *a, const void *b) {
+    const char *const *x = *(const char *const *const *)a, *const *y =
+                                                               *(const char *const *const *)b;
+    const int order = strcmp(*x, *y);
+    return order ? order : (x > y) - (x < y);
+}
+
+// A place is one setting, arm and seed. Gives, for each place, the first place with the same run.
+static const int64_t *first_places(ft_arena *arena, const char *const *names, int64_t count) {
+    const char *const **sorted = FT_NEW(arena, const char *const *, count);
+    for (int64_t i = 0; i < count; i++)
+        sorted[i] = &names[i];
+    qsort(sorted, (size_t)count, sizeof *sorted, by_name_then_place);
+    int64_t *first = FT_NEW(arena, int64_t, count);
+    for (int64_t i = 0, head = 0; i < count; i++) {
+        if (strcmp(*sorted[i], *sorted[head]) != 0)
+            head = i;
+        first[sorted[i] - names] = sorted[head] - names;
+    }
+    return first;
+}
+
+ft_status ft_collect(ft_arena *arena, const char *folder, ft_collection *collection,
+                     ft_error *error) {
+    const ft_manifest *manifest = collection->manifest;
+    const int64_t count =
+        (int64_t)manifest->setting_count * manifest->arm_count * manifest->seed_count;
+    collection->place_count = count;
+    collection->runs = FT_NEW(arena, ft_stored_run, count);
+    collection->places = FT_NEW(arena, const ft_stored_run *, count);
+    const int64_t *first = first_places(arena, manifest->runs, count);
+    for (int64_t place = 0; place < count; place++) {
+        if (first[place] < place) {
+            collection->places[place] = collection->places[first[place]];
+            continue;
+        }
+        ft_stored_run *run = &collection->runs[collection->run_count++];
+        run->name = manifest->runs[place];
+        collection->places[place] = run;
+        FT_TRY(read_run(arena, folder, collection, run, error));
+    }
+    return FT_OK;
+}

@@ -1,0 +1,173 @@
+#include "report/compose.h"
+
+#include <string.h>
+
+#include "engine/provenance.h"
+#include "report/sections.h"
+
+// A setting counts for an arm when it has pairs, and has lost none to divergence.
+static void add_win_count(ft_table *table, const ft_analysis *analysis, ft_measure_id id) {
+    const bool by_loss = id == FT_MEASURE_LOSS;
+    const char **cells = FT_NEW(table->arena, const char *, table->rows);
+    bool any = false;
+    for (int a = 0; a < table->rows; a++) {
+        int wins = 0, ties = 0, losses = 0;
+        for (int s = 0; s < analysis->manifest->setting_count; s++) {
+            const ft_arm_result *arm = &analysis->settings[s].arms[a + 1];
+            const ft_comparison *comparison = &arm->versus[id];
+            if (analysis->settings[s].by_loss != by_loss || comparison->paired.n == 0)
+                continue;
+            any = true;
+            if (arm->diverged_pairs > 0)
+                continue;
+            if (!ft_is_significant(comparison))
+                ties++;
+            else if ((comparison->paired.mean_diff < 0) == ft_measures[id].lower_is_better)
+                wins++;
+            else
+                losses++;
+        }
+        cells[a] = ft_format(table->arena, "%d / %d / %d", wins, ties, losses);
+    }
+    if (any)
+        ft_table_add(table, (ft_column){ft_measures[id].heading, FT_STRING, .texts = cells});
+}
+
+static void add_divergence(ft_table *table, const ft_analysis *analysis) {
+    const char **cells = FT_NEW(table->arena, const char *, table->rows);
+    int total = 0;
+    for (int a = 0; a < table->rows; a++) {
+        int settings = 0;
+        for (int s = 0; s < analysis->manifest->setting_count; s++)
+            settings += analysis->settings[s].arms[a + 1].diverged_pairs > 0;
+        cells[a] = ft_format(table->arena, "%d", settings);
+        total += settings;
+    }
+    if (total > 0)
+        ft_table_add(table, (ft_column){"not counted (divergence)", FT_STRING, .texts = cells});
+}
+
+static void add_win_counts(ft_document *document, const ft_analysis *analysis) {
+    ft_table table = ft_arm_table(document->arena, analysis->manifest, 1);
+    add_win_count(&table, analysis, FT_MEASURE_MEAN);
+    add_win_count(&table, analysis, FT_MEASURE_TAIL);
+    add_win_count(&table, analysis, FT_MEASURE_WORST);
+    add_win_count(&table, analysis, FT_MEASURE_LOSS);
+    if (table.count == 1)
+        return;
+    add_divergence(&table, analysis);
+    FT_SAY(document, FT_BLOCK_HEADING, "Across settings");
+    FT_SAY(document, FT_BLOCK_PARAGRAPH,
+           "Wins / ties / losses against %s, where a tie is any difference that is not "
+           "significant:",
+           analysis->manifest->arms[0]);
+    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});
+}
+
+// Tuning chooses once for all of an arm's seeds, so the first finished run has the choice.
+static void say_tuned(ft_document *document, const ft_manifest *manifest,
+                      const ft_setting_result *setting) {
+    const char **items = FT_NEW(document->arena, const char *, manifest->arm_count);
+    int count = 0;
+    for (const ft_arm_result *arm = setting->arms; arm < setting->arms + manifest->arm_count;
+         arm++) {
+        const char *const *tuned = NULL;
+        for (int seed = 0; seed < manifest->seed_count && !tuned; seed++)
+            tuned = ft_table_texts(&arm->runs[seed]->summary, "tuned");
+        if (tuned)
+            items[count++] = ft_format(document->arena, "%s for %s", tuned[0], arm->name);
+    }
+    if (count > 0)
+        FT_SAY(document, FT_BLOCK_NOTE, "Chosen on validation data: %s.",
+               ft_join(document->arena, items, count, "; "));
+}
+
+static void say_mixed_numerics(ft_document *document, const ft_collection *collection) {
+    const char **kinds = FT_NEW(document->arena, const char *, collection->run_count);
+    int *runs = FT_NEW(document->arena, int, collection->run_count), count = 0;
+    for (int64_t r = 0; r < collection->run_count; r++) {
+        const char *const *own = ft_table_texts(&collection->runs[r].summary, "numerics");
+        if (!own)
+            continue;
+        int k = 0;
+        while (k < count && strcmp(kinds[k], *own) != 0)
+            k++;
+        kinds[k] = *own;
+        count += runs[k]++ == 0;
+    }
+    if (count == 0 || (count == 1 && !strstr(kinds[0], FT_NUMERICS_JOINT)))
+        return;
+    for (int k = 0; k < count; k++)
+        kinds[k] = ft_format(document->arena, "%d run%s with version %s", runs[k],
+                             ft_plural(runs[k]), kinds[k]);
+    FT_SAY(document, FT_BLOCK_NOTE,
+           "Mixed numerics: %s. Rounding alone can make such runs differ, even significantly. To "
+           "compare like with like, run the study into a new folder.",
+           ft_join(document->arena, kinds, count, "; "));
+}
+
+static void add_opening(ft_document *document, const ft_analysis *analysis) {
+    const ft_manifest *manifest = analysis->manifest;
+    FT_SAY(document, FT_BLOCK_TITLE, "%s%s%d setting%s, %d arm%s, %d seed%s", manifest->name,
+           *manifest->name ? ": " : "", manifest->setting_count, ft_plural(manifest->setting_count),
+           manifest->arm_count, ft_plural(manifest->arm_count), manifest->seed_count,
+           ft_plural(manifest->seed_count));
+    ft_say_progress(document, analysis->collection);
+    say_mixed_numerics(document, analysis->collection);
+    ft_say_too_few_seeds(document, manifest->seed_count, manifest->arm_count - 1);
+    for (int a = 1; a < manifest->arm_count; a++)
+        if (manifest->paired_by_seed_alone[a])
+            FT_SAY(document, FT_BLOCK_NOTE,
+                   "%s is paired by seed alone: its data or partition is not the baseline's.",
+                   manifest->arms[a]);
+}
+
+static void add_legend(ft_document *document, ft_shown seen) {
+    const char *parts[4];
+    int count = 0;
+    if (seen.accuracy)
+        parts[count++] = "mean: over clients, each with the model it would deploy. tail: the worst "
+                         "tenth. worst: the worst client. Jain: 1 when all are equal. pooled: over "
+                         "all test rows.";
+    if (seen.global)
+        parts[count++] = "global: the global model, over all test rows.";
+    if (seen.harmed)
+        parts[count++] = "harmed: percent of clients who do worse than under the baseline.";
+    if (seen.differences)
+        parts[count++] = "*: significant (sign-flip test, Holm-adjusted p < 0.05). A verdict says "
+                         "\"may\" where the interval excludes 0 but there is no *.";
+    if (count > 0)
+        FT_SAY(document, FT_BLOCK_PARAGRAPH, "%s", ft_join(document->arena, parts, count, " "));
+}
+
+ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_list parts) {
+    const ft_manifest *manifest = analysis->manifest;
+    ft_document document = {.arena = arena};
+    ft_shown seen = {0};
+    bool has_verdicts = true;
+    for (ft_part_list part = parts; *part; part++)
+        has_verdicts &= !(*part)->withholds_verdicts;
+    add_opening(&document, analysis);
+    for (int s = 0; s < manifest->setting_count; s++) {
+        const ft_setting_result *setting = &analysis->settings[s];
+        if (*setting->name)
+            FT_SAY(&document, FT_BLOCK_HEADING, "%s", setting->name);
+        ft_show_levels(&document, manifest, setting, &seen);
+        ft_show_differences(&document, manifest, setting, &seen);
+        if (has_verdicts)
+            ft_say_verdicts(&document, manifest, setting);
+        for (ft_part_list part = parts; *part; part++)
+            if ((*part)->print_setting)
+                (*part)->print_setting(&document, analysis, setting);
+        say_tuned(&document, manifest, setting);
+        for (int a = 0; a < manifest->arm_count; a++)
+            ft_say_absent_seeds(&document, manifest, &setting->arms[a]);
+    }
+    if (manifest->setting_count > 1 && has_verdicts)
+        add_win_counts(&document, analysis);
+    add_legend(&document, seen);
+    for (ft_part_list part = parts; *part; part++)
+        if ((*part)->print_study)
+            (*part)->print_study(&document, analysis);
+    return document;
+}

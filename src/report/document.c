@@ -1,0 +1,71 @@
+// Characters are read in the thread's locale, which ft_report sets to UTF-8.
+#include "report/document.h"
+
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+void ft_document_add(ft_document *document, ft_block block) {
+    if (block.text)
+        block.text = ft_printable(document->arena, block.text);
+    for (int c = 0; c < block.table.count; c++)
+        block.table.columns[c].name = ft_printable(document->arena, block.table.columns[c].name);
+    for (int64_t row = 0; row < block.table.rows; row++) {
+        const char **label = &block.table.columns[0].texts[row];
+        *label = ft_printable(document->arena, *label);
+    }
+    document->blocks =
+        ft_grow(document->arena, document->blocks, (size_t)document->count, sizeof block);
+    document->blocks[document->count++] = block;
+}
+
+// The first character's bytes. One that is not valid counts as a byte, and as a control character.
+static size_t decode(const char *text, wchar_t *character) {
+    mbstate_t state = {0};
+    const size_t bytes = mbrtowc(character, text, strnlen(text, 4), &state);
+    if (bytes <= 4)
+        return bytes;
+    *character = L'\a';
+    return 1;
+}
+
+// These would reverse the numbers that follow a label.
+static bool sets_direction(wchar_t character) {
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+const char *ft_printable(ft_arena *arena, const char *text) {
+    char *clean = FT_NEW(arena, char, strlen(text) + 1), *end = clean;
+    while (*text) {
+        wchar_t character = 0;
+        const size_t bytes = decode(text, &character);
+        if (iswcntrl((wint_t)character) || sets_direction(character))
+            *end++ = iswspace((wint_t)character) ? ' ' : '?';
+        else
+            end = stpncpy(end, text, bytes);
+        text += bytes;
+    }
+    return clean;
+}
+
+static int next_width(const char *text, size_t *at) {
+    wchar_t character = 0;
+    *at += decode(text + *at, &character);
+    const int width = wcwidth(character);
+    return width < 0 ? 1 : width;
+}
+
+int ft_display_width(const char *text) {
+    int width = 0;
+    for (size_t at = 0; text[at];)
+        width += next_width(text, &at);
+    return width;
+}
+
+size_t ft_fitting_bytes(const char *text, int width) {
+    size_t fitting = 0;
+    for (size_t at = 0; text[at] && (width -= next_width(text, &at)) >= 0;)
+        fitting = at;
+    return fitting;
+}

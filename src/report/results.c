@@ -1,0 +1,235 @@
+#include "report/results.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "store/file.h"
+
+// A table is filled by naming its cells; a column is made when it is first named.
+typedef struct {
+    ft_table *table;
+    int64_t index;
+} table_row;
+
+static void set_text(table_row row, const char *name, const char *text) {
+    const ft_column *column = ft_table_find(row.table, name);
+    (column ? column->texts : ft_table_add_texts(row.table, name))[row.index] = text;
+}
+
+static void set_real(table_row row, const char *name, double value) {
+    const ft_column *column = ft_table_find(row.table, name);
+    (column ? column->reals : ft_table_add_reals(row.table, name))[row.index] = value;
+}
+
+static void set_integer(table_row row, const char *name, int64_t value) {
+    const ft_column *column = ft_table_find(row.table, name);
+    (column ? column->integers : ft_table_add_integers(row.table, name))[row.index] = value;
+}
+
+static void set_differences(table_row row, const ft_analysis *analysis, const ft_arm_result *arm,
+                            int measure) {
+    const ft_paired *d = &arm->versus[measure].paired;
+    set_real(row, "mean_diff", d->mean_diff);
+    set_real(row, "ci_low", d->ci_low);
+    set_real(row, "ci_high", d->ci_high);
+    set_real(row, "p", d->p);
+    set_real(row, "p_holm", arm->versus[measure].p_holm);
+    set_real(row, "d_z", d->d_z);
+    set_real(row, "win_rate", analysis->measures[measure].lower_is_better ? d->below : d->above);
+    set_real(row, "ci_unpaired_low", d->ci_unpaired_low);
+    set_real(row, "ci_unpaired_high", d->ci_unpaired_high);
+}
+
+static void set_comparison(table_row row, const ft_analysis *analysis,
+                           const ft_setting_result *setting, const ft_arm_result *arm,
+                           int measure) {
+    set_text(row, "setting", setting->name);
+    set_text(row, "arm", arm->name);
+    set_text(row, "baseline", setting->arms[0].name);
+    set_text(row, "metric", analysis->measures[measure].column);
+    set_integer(row, "n", arm->versus[measure].paired.n);
+    set_integer(row, "n_diverged", arm->diverged_pairs);
+    set_differences(row, analysis, arm, measure);
+}
+
+// Indexes of the measures whose use is at least `least`, the compared ones first, and then -1.
+// A suite's measure is left out if no run has it.
+static const int *listed_measures(ft_arena *arena, const ft_analysis *analysis,
+                                  ft_measure_use least) {
+    int *measures = FT_NEW(arena, int, analysis->measure_count + 1), *next = measures;
+    for (int use = FT_COMPARED; use >= (int)least; use--)
+        for (int m = 0; m < analysis->measure_count; m++)
+            if ((int)analysis->measures[m].use == use &&
+                (m <= FT_MEASURE_HARMED ||
+                 ft_any_run_has(analysis->collection, analysis->measures[m].column)))
+                *next++ = m;
+    *next = -1;
+    return measures;
+}
+
+static ft_table comparison_table(ft_arena *arena, const ft_analysis *analysis) {
+    const int *measures = listed_measures(arena, analysis, FT_COMPARED);
+    const ft_manifest *manifest = analysis->manifest;
+    const int64_t rows =
+        (int64_t)manifest->setting_count * (manifest->arm_count - 1) * analysis->measure_count;
+    ft_table table = {.arena = arena, .rows = FT_MAX(rows, 1)};
+    table_row row = {&table, 0};
+    // A stand-in, overwritten or cut off, so that a study of one arm has the columns too.
+    set_comparison(row, analysis, analysis->settings, analysis->settings->arms, 0);
+    for (int s = 0; s < manifest->setting_count; s++)
+        for (int a = 1; a < manifest->arm_count; a++)
+            for (const int *m = measures; *m >= 0; m++, row.index++)
+                set_comparison(row, analysis, &analysis->settings[s],
+                               &analysis->settings[s].arms[a], *m);
+    table.rows = row.index;
+    return table;
+}
+
+static void set_tidy(table_row row, const ft_analysis *analysis, const ft_setting_result *setting,
+                     const ft_arm_result *arm, int measure) {
+    set_text(row, "setting", setting->name);
+    set_text(row, "arm", arm->name);
+    set_text(row, "metric", analysis->measures[measure].column);
+    set_integer(row, "n", arm->moments[measure].n);
+    set_real(row, "mean", arm->moments[measure].mean);
+    set_real(row, "std", arm->moments[measure].std);
+    const bool compared = arm != setting->arms && analysis->measures[measure].use == FT_COMPARED;
+    set_text(row, "baseline", compared ? setting->arms[0].name : "");
+    set_real(row, "n_pairs", compared ? (double)arm->versus[measure].paired.n : NAN);
+    set_real(row, "n_diverged", compared ? (double)arm->diverged_pairs : NAN);
+    set_differences(row, analysis, arm, measure);
+}
+
+ft_table ft_tidy_table(ft_arena *arena, const ft_analysis *analysis) {
+    const int *measures = listed_measures(arena, analysis, FT_SUMMARISED);
+    const ft_manifest *manifest = analysis->manifest;
+    ft_table table = {.arena = arena,
+                      .rows = (int64_t)manifest->setting_count * manifest->arm_count *
+                              analysis->measure_count};
+    table_row row = {&table, 0};
+    for (int s = 0; s < manifest->setting_count; s++)
+        for (int a = 0; a < manifest->arm_count; a++)
+            for (const int *m = measures; *m >= 0; m++, row.index++)
+                set_tidy(row, analysis, &analysis->settings[s], &analysis->settings[s].arms[a], *m);
+    table.rows = row.index;
+    return table;
+}
+
+// The study's key `loss` would otherwise take the place of the metric.
+static const char *key_column(ft_arena *arena, const char *key, const ft_table *summaries) {
+    return ft_same_name(key, "loss") || ft_table_find(summaries, key)
+               ? ft_format(arena, "sweep.%s", key)
+               : key;
+}
+
+static void add_swept_key(ft_table *table, const char *name, const ft_manifest *manifest, int key,
+                          const int *settings) {
+    double *numbers = FT_NEW(table->arena, double, manifest->setting_count);
+    bool numeric = true;
+    for (int s = 0; s < manifest->setting_count; s++)
+        numeric &= ft_parse_real(manifest->settings[s].values[key], &numbers[s]);
+    double *reals = numeric ? ft_table_add_reals(table, name) : NULL;
+    const char **texts = numeric ? NULL : ft_table_add_texts(table, name);
+    for (int64_t row = 0; row < table->rows; row++) {
+        if (numeric)
+            reals[row] = numbers[settings[row]];
+        else
+            texts[row] = manifest->settings[settings[row]].values[key];
+    }
+}
+
+static ft_table run_table(ft_arena *arena, const ft_analysis *analysis) {
+    const ft_manifest *manifest = analysis->manifest;
+    const ft_collection *collection = analysis->collection;
+    ft_table table = {.arena = arena};
+    for (int64_t place = 0; place < collection->place_count; place++)
+        table.rows += ft_stored_finished(collection->places[place]);
+    const char **names = ft_table_add_texts(&table, "run");
+    const char **setting_names = ft_table_add_texts(&table, "setting");
+    const char **arm_names = ft_table_add_texts(&table, "arm");
+    int64_t *seeds = ft_table_add_integers(&table, "seed");
+    const char **statuses = ft_table_add_texts(&table, "status");
+    double *harmed = FT_NEW(arena, double, table.rows);
+    int *settings = FT_NEW(arena, int, table.rows);
+    ft_table *parts = FT_NEW(arena, ft_table, table.rows);
+    for (int64_t place = 0, row = 0; place < collection->place_count; place++) {
+        const ft_stored_run *run = collection->places[place];
+        if (!ft_stored_finished(run))
+            continue;
+        const int64_t cell = place / manifest->seed_count, seed = place % manifest->seed_count;
+        settings[row] = (int)(cell / manifest->arm_count);
+        const ft_setting_result *setting = &analysis->settings[settings[row]];
+        const ft_arm_result *arm = &setting->arms[cell % manifest->arm_count];
+        names[row] = run->name;
+        setting_names[row] = setting->name;
+        arm_names[row] = arm->name;
+        seeds[row] = manifest->seeds[seed];
+        statuses[row] = *ft_table_texts(&run->summary, "status");
+        harmed[row] = arm->harmed[seed];
+        parts[row++] = run->summary;
+    }
+    const ft_table summaries = ft_table_stack(arena, parts, table.rows);
+    for (int k = 0; k < manifest->key_count; k++)
+        add_swept_key(&table, key_column(arena, manifest->keys[k], &summaries), manifest, k,
+                      settings);
+    for (int c = 0; c < summaries.count; c++)
+        if (!ft_table_find(&table, summaries.columns[c].name))
+            ft_table_add(&table, summaries.columns[c]);
+    ft_table_add(&table, (ft_column){"harmed", FT_FLOAT64, .reals = harmed});
+    return table;
+}
+
+enum { CLIENTS = -1 };
+
+// Stacks one table of every run, with the run's name before each row. `which` is CLIENTS, or an
+// index of the collection's table names.
+static void put_details(ft_file *file, const ft_collection *collection, int which) {
+    ft_arena *arena = ft_arena_create();
+    // The first part has no rows: it gives the leading columns even when no run has finished.
+    ft_table *parts = FT_NEW(arena, ft_table, collection->run_count + 1);
+    parts[0].arena = arena;
+    ft_table_add_texts(&parts[0], "run");
+    ft_table_add_integers(&parts[0], which == CLIENTS ? "client" : "round");
+    bool is_wanted = which <= 0; // a suite's table is left out unless some run has it
+    for (int64_t r = 0; r < collection->run_count; r++) {
+        const ft_stored_run *run = &collection->runs[r];
+        const ft_table *own = which == CLIENTS ? &run->clients
+                              : run->by_round  ? &run->by_round[which]
+                                               : &(ft_table){0};
+        is_wanted |= own->count > 0;
+        ft_table *part = &parts[r + 1];
+        *part = (ft_table){.arena = arena, .rows = own->rows};
+        const char **names = ft_table_add_texts(part, "run");
+        for (int64_t row = 0; row < own->rows; row++)
+            names[row] = run->name;
+        for (int c = 0; c < own->count; c++)
+            ft_table_add(part, own->columns[c]);
+    }
+    if (is_wanted)
+        ft_put_stack(file, which == CLIENTS ? "clients" : collection->table_names[which], parts,
+                     collection->run_count + 1);
+    ft_arena_destroy(arena);
+}
+
+ft_status ft_write_results(const char *folder, const ft_analysis *analysis, ft_part_list parts,
+                           ft_error *error) {
+    ft_arena *arena = ft_arena_create();
+    const char *path = ft_format(arena, "%s/results.h5", folder);
+    ft_file *file = ft_file_create(arena, path);
+    ft_put_text(file, "name", analysis->manifest->name);
+    const ft_table runs = run_table(arena, analysis);
+    const ft_table comparisons = comparison_table(arena, analysis);
+    ft_put_table(file, "runs", &runs);
+    const ft_collection *collection = analysis->collection;
+    put_details(file, collection, 0);
+    put_details(file, collection, CLIENTS);
+    for (int t = 1; t < collection->table_count; t++)
+        put_details(file, collection, t);
+    for (; *parts; parts++)
+        if ((*parts)->put_tables)
+            (*parts)->put_tables(arena, file, analysis);
+    ft_put_table(file, "comparisons", &comparisons);
+    const ft_status status = ft_file_commit(file, path, error);
+    ft_arena_destroy(arena);
+    return status;
+}

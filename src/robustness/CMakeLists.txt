@@ -1,0 +1,3 @@
+ft_library(robustness
+  SOURCES report.c
+  USES ft_report)

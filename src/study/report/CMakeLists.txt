@@ -1,6 +1,0 @@
-ft_library(report
-  SOURCES absent.c analysis.c collect.c compose.c document.c incentives.c incentives_curves.c
-          print_csv.c print_latex.c
-          print_markdown.c print_text.c privacy.c report.c results.c setting_tables.c unlearning.c
-          verdict.c
-  USES ft_engine ft_stats)

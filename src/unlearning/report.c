@@ -1,0 +1,201 @@
+// Forgetting, utility, fairness and cost in one table, beside the references and the noise floor.
+#include <math.h>
+#include <string.h>
+
+#include "report/part.h"
+#include "report/sections.h"
+
+typedef enum { ARM, ORIGINAL, RETRAINED, NOISE, ROW_KINDS } row_kind;
+
+static const char *const LABELS[ROW_KINDS] = {"", "(original)", "(retrained)", "(noise floor)"};
+
+// For each kind of row, the suffix that turns a column's name into the stored column to show, or
+// NULL for an empty cell. U-LiRA's attack is fitted to one arm's shadow models, so its AUC on the
+// retrained model differs by arm, and gets a column (CONTROL) in place of a row.
+typedef const char *const suffixes[ROW_KINDS];
+static suffixes LEVEL = {"", "_original", "_retrained", "_noise"},
+                CHANGE = {[ARM] = "_retrained", [NOISE] = "_noise"}, ATTACK = {"", "_original"},
+                CONTROL = {"_retrained"};
+
+typedef struct {
+    const char *name, *heading;
+    double scale;
+    int decimals;
+    bool interval;
+    const char *const *suffixes;
+} column;
+
+static const column BEFORE_GROUPS[] = {
+    {"accuracy", "test", 100, 1, false, LEVEL},
+    {"normalised_accuracy", "norm.", 1, 3, false, LEVEL},
+    {"forget_accuracy", "forgotten", 100, 1, true, LEVEL},
+    {"lost_class_accuracy", "class", 100, 1, true, LEVEL},
+    {"backdoor_success", "backdoor", 100, 1, true, LEVEL},
+    {"membership_auc", "AUC", 1, 3, true, LEVEL},
+    {"lira_auc", "U-LiRA", 1, 3, true, ATTACK},
+    {"lira_auc", "control", 1, 3, false, CONTROL},
+    {"worst_drop", "worst drop", 100, 1, true, CHANGE},
+    {"harmed", "harmed", 100, 0, false, CHANGE},
+};
+
+static const column COST = {"cost", "cost", 1, 2, false, LEVEL};
+
+typedef struct {
+    const ft_arm_result *arm;
+    row_kind kind;
+} row;
+
+typedef struct {
+    ft_arena *arena;
+    int seeds;
+    row *rows;
+    ft_table table;
+    const char *partial; // the headings of the columns that lack seeds
+} audit_table;
+
+// Clears `whole` when the cell lacks some of the seeds on which its arm is done.
+static const char *cell_of(const audit_table *s, row line, const column *shown, bool *whole) {
+    const char *suffix = shown->suffixes[line.kind];
+    if (!suffix)
+        return NULL;
+    const ft_moments all =
+        ft_over_seeds(line.arm, ft_format(s->arena, "%s%s", shown->name, suffix));
+    if (all.n == 0)
+        return NULL;
+    *whole &= all.n == line.arm->done;
+    return shown->interval ? ft_margin_text(s->arena, all, shown->scale, shown->decimals)
+                           : ft_format(s->arena, "%.*f", shown->decimals, all.mean * shown->scale);
+}
+
+static void add_column(audit_table *s, const column *shown) {
+    if (ft_table_find(&s->table, shown->heading))
+        return;
+    const char **cells = FT_NEW(s->arena, const char *, s->table.rows);
+    bool any = false, whole = true;
+    for (int64_t i = 0; i < s->table.rows; i++) {
+        const char *cell = cell_of(s, s->rows[i], shown, &whole);
+        any |= cell != NULL;
+        cells[i] = cell ? cell : "-";
+    }
+    if (any)
+        ft_table_add(&s->table, (ft_column){shown->heading, FT_STRING, .texts = cells});
+    if (!whole)
+        s->partial =
+            s->partial ? ft_format(s->arena, "%s, %s", s->partial, shown->heading) : shown->heading;
+}
+
+static const ft_table *audited_summary(const ft_arm_result *arm, int seeds) {
+    for (int seed = 0; seed < seeds; seed++)
+        if (ft_table_find(&arm->runs[seed]->summary, "forget_rows"))
+            return &arm->runs[seed]->summary;
+    return NULL;
+}
+
+static bool share_references(const ft_arm_result *a, const ft_arm_result *b, int seeds) {
+    static const char *const compared[] = {"distance_noise",           "forget_rows",
+                                           "accuracy_original",        "accuracy_retrained",
+                                           "forget_accuracy_original", "forget_accuracy_retrained",
+                                           "membership_auc_original",  "membership_auc_retrained",
+                                           "lira_auc_original"};
+    for (int seed = 0; seed < seeds; seed++)
+        for (int i = 0; i < FT_COUNT(compared); i++)
+            if (fabs(ft_stored_metric(a->runs[seed], compared[i]) -
+                     ft_stored_metric(b->runs[seed], compared[i])) > 0)
+                return false;
+    return true;
+}
+
+// Neighbouring arms with the same original and retrained models form a group. The rows of those
+// references follow the group, with the values of its arm that is done on the most seeds.
+static void list_rows(audit_table *s, const ft_setting_result *setting, int arms) {
+    const ft_arm_result *fullest = NULL;
+    for (const ft_arm_result *arm = setting->arms; arm <= setting->arms + arms; arm++) {
+        const bool ends = arm == setting->arms + arms;
+        if (!ends && !audited_summary(arm, s->seeds))
+            continue;
+        if (fullest && (ends || !share_references(arm, fullest, s->seeds))) {
+            for (row_kind kind = ORIGINAL; kind < ROW_KINDS; kind++)
+                s->rows[s->table.rows++] = (row){fullest, kind};
+            fullest = NULL;
+        }
+        if (ends)
+            break;
+        s->rows[s->table.rows++] = (row){arm, ARM};
+        fullest = fullest && fullest->done >= arm->done ? fullest : arm;
+    }
+}
+
+static void add_group_columns(audit_table *s, const ft_table *summary) {
+    for (int c = 0; c < summary->count; c++) {
+        const char *name = summary->columns[c].name, *dot = strrchr(name, '.');
+        if (dot && (strcmp(dot, ".parity_gap") == 0 || strcmp(dot, ".odds_gap") == 0))
+            add_column(s, &(column){name,
+                                    ft_format(s->arena, "%.*s %.*s", (int)(dot - name), name,
+                                              (int)strcspn(dot + 1, "_"), dot + 1),
+                                    100, 1, false, LEVEL});
+    }
+}
+
+static void print_setting(ft_document *document, const ft_analysis *analysis,
+                          const ft_setting_result *setting) {
+    const ft_manifest *manifest = analysis->manifest;
+    ft_arena *arena = document->arena;
+    audit_table s = {.arena = arena,
+                     .seeds = manifest->seed_count,
+                     .rows = FT_NEW(arena, row, ROW_KINDS * manifest->arm_count),
+                     .table.arena = arena};
+    list_rows(&s, setting, manifest->arm_count);
+    if (s.table.rows == 0)
+        return;
+    const char **labels = ft_table_add_texts(&s.table, "arm");
+    for (int64_t i = 0; i < s.table.rows; i++)
+        labels[i] = s.rows[i].kind == ARM ? s.rows[i].arm->name : LABELS[s.rows[i].kind];
+    for (int c = 0; c < FT_COUNT(BEFORE_GROUPS); c++)
+        add_column(&s, &BEFORE_GROUPS[c]);
+    for (const row *line = s.rows; line < s.rows + s.table.rows; line++)
+        add_group_columns(&s, audited_summary(line->arm, s.seeds));
+    add_column(&s, &COST);
+    FT_SAY(document, FT_BLOCK_PARAGRAPH, "Unlearning, mean (95%% margin) over seeds:");
+    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = s.table});
+    if (s.partial)
+        FT_SAY(document, FT_BLOCK_NOTE,
+               "Over fewer seeds, since a reference diverged or there were no rows to judge: %s.",
+               s.partial);
+}
+
+static void print_legend(ft_document *document, const ft_analysis *analysis) {
+    if (ft_any_run_has(analysis->collection, "cost"))
+        FT_SAY(
+            document, FT_BLOCK_PARAGRAPH,
+            "Unlearning: test, forgotten and class are accuracies in percent on the test rows, the "
+            "rows that left, and test rows of a class that left. norm.: test over the retrained "
+            "model's. backdoor: its success in percent. AUC, U-LiRA: membership inference; 0.5 is "
+            "chance. control: the arm's U-LiRA attack on the retrained model. worst drop, harmed: "
+            "the most points that a retained client loses against the retrained model, and the "
+            "percent who lose any. parity, odds: gaps between groups, in points. cost: gradients "
+            "over retraining's, up to the departure. noise floor: the gap between two retrainings "
+            "that differ in batch order.");
+}
+
+// A column that starts with a dot stands for one such column for each grouping of the rows.
+static const ft_measure MEASURES[] = {
+    {"forget_accuracy", "Accuracy on forgotten rows", "forgotten", FT_COMPARED, true, 2, true},
+    {"membership_auc", "Membership AUC", "AUC", FT_COMPARED, false, 3, true},
+    {"worst_drop_retrained", "Worst drop", "worst drop", FT_COMPARED, true, 2, true},
+    {"cost", "Cost", "cost", FT_COMPARED, false, 2, true},
+    {"lost_class_accuracy", "Accuracy on lost classes", .percent = true},
+    {"lira_auc", "U-LiRA AUC", .decimals = 3},
+    {"lira_auc_retrained", "U-LiRA AUC of the retrained model", .decimals = 3},
+    {"harmed_retrained", "Clients harmed", .percent = true},
+    {".parity_gap", "Parity gap", .percent = true},
+    {".odds_gap", "Odds gap", .percent = true},
+    {0},
+};
+
+const ft_report_part ft_unlearning_report = {
+    .marker = "unlearn_seconds",
+    .measures = MEASURES,
+    .withholds_verdicts = true, // they would count the client that left, who is meant to lose
+    .print_setting = print_setting,
+    .print_study = print_legend,
+};
