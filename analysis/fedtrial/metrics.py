@@ -1,15 +1,17 @@
-"""How figures and tables name and scale each metric."""
+"""How figures and tables name and scale each metric, from the labels in results.h5."""
 
 from dataclasses import dataclass
 
-SIGNIFICANCE = 0.05  # the level for `p_holm` at which `fedtrial report` marks a difference
+from fedtrial.results.study import Results
+
+SIGNIFICANCE = 0.05  # for captions: the level at which the program calls a difference significant
 
 
 @dataclass(frozen=True)
 class Metric:
     label: str
     percent: bool = False  # stored as a fraction, and shown in percent
-    decimals: int = 0  # in tables; by default two for a percentage, and else four digits in all
+    decimals: int = 0  # in tables, unless in percent, which has two; 0 gives four digits in all
 
     @property
     def scale(self) -> int:
@@ -29,41 +31,11 @@ class Metric:
         return self.axis.replace(self.label, self.of_client)
 
 
-METRICS = {
-    "accuracy": Metric("Pooled accuracy", percent=True),
-    "loss": Metric("Loss"),
-    "client_mean": Metric("Mean accuracy", percent=True),
-    "client_p10": Metric("10th percentile of accuracy", percent=True),
-    "client_tail": Metric("Tail accuracy", percent=True),
-    "client_worst": Metric("Worst accuracy", percent=True),
-    "client_std": Metric("Deviation of accuracy", percent=True),
-    "jain": Metric("Jain's index", decimals=4),
-    "harmed": Metric("Clients harmed", percent=True),
-    "global_accuracy": Metric("Global model's accuracy", percent=True),
-    "global_loss": Metric("Global model's loss"),
-    "validation_accuracy": Metric("Validation accuracy", percent=True),
-    "validation_loss": Metric("Validation loss"),
-    "train_loss": Metric("Training loss"),
-    "forget_accuracy": Metric("Accuracy on forgotten rows", percent=True),
-    "lost_class_accuracy": Metric("Accuracy on lost classes", percent=True),
-    "backdoor_success": Metric("Backdoor success", percent=True),
-    "membership_auc": Metric("Membership AUC", decimals=3),
-    "lira_auc": Metric("U-LiRA AUC", decimals=3),
-    "lira_auc_retrained": Metric("U-LiRA AUC of the retrained model", decimals=3),
-    "worst_drop_retrained": Metric("Worst drop", percent=True),
-    "harmed_retrained": Metric("Clients harmed", percent=True),
-    "cost": Metric("Cost", decimals=2),
-    "epsilon_audit": Metric("Audit's lower bound on the server's ε"),
-    "rival_loss": Metric("Rivals' loss"),
-    "attacker_loss": Metric("Attacker's loss"),
-    "attacker_charge": Metric("Attacker's charge"),
-    "attacker_reward": Metric("Attacker's reward"),
-}
-
-
-def describe(column: str) -> Metric:
-    """An unknown column is shown under its own name, unscaled."""
-    group, _, gap = column.rpartition(".")
-    if gap in ("parity_gap", "odds_gap"):
-        return Metric(f"{gap.capitalize().replace('_', ' ')} by {group}", percent=True)
-    return METRICS.get(column, Metric(column))
+def describe(results: Results, column: str) -> Metric:
+    """An unknown column is shown under its own name, unscaled. `.NAME` labels any `GROUP.NAME`."""
+    group, _, last = column.rpartition(".")
+    for name, ending in ((column, ""), (f".{last}", f" by {group}")):
+        if name in results._labels:
+            label, percent, decimals = results._labels[name]
+            return Metric(label + ending, bool(percent), decimals)
+    return Metric(column)

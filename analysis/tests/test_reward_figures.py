@@ -1,5 +1,6 @@
 import re
 
+import h5py
 import numpy as np
 import program
 import pytest
@@ -85,7 +86,12 @@ def test_a_diverged_strength_has_no_mark_and_a_shared_bias_no_price(tmp_path):
     assert axes.get_title().replace("\n", ", ").endswith("no C deters it, diverged at 1e+09")
     assert list(np.isnan(axes.lines[1].get_ydata())) == [False, False, True]
     # One diverged seed is enough.
-    results.runs.loc[3, "status"] = "diverged"
+    with h5py.File(results.folder / "runs" / results.runs.run[3] / "run.h5", "r+") as file:
+        del file["summary/status"]
+        status = np.array([b"diverged"], h5py.string_dtype(length=9))
+        file.create_dataset("summary/status", data=status, fletcher32=True)
+    assert "3 of 6 runs diverged" in program.fedtrial("report", results.folder).stdout
+    results = fedtrial.load(results.folder)
     with pytest.raises(ValueError, match="no attack has finished"):
         figures.reward_against_strength(results)
 

@@ -74,7 +74,9 @@ def test_a_released_folder_after_a_revision(tmp_path, monkeypatch, study, symbol
     released = contents(folder)
     report = program.fedtrial("report", folder).stdout
     before = contents(folder)
-    for name, table in released[0].items():
+    # Python derives the other tables for a released file, and test_version_1.py checks those.
+    for name in {"runs", "rounds", "clients", "comparisons", suite_table or "runs"}:
+        table = released[0][name]
         pd.testing.assert_frame_equal(before[0][name][table.columns], table)
     assert suite_table is None or len(before[0][suite_table]) > 0
 

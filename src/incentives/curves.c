@@ -71,30 +71,34 @@ static double rise(const ft_point *point, int seed, const char *column) {
            ft_stored_metric(point->honest->arm->runs[seed], column);
 }
 
+double ft_without_rounding(double charge, const ft_stored_run *run) {
+    return fabs(charge) < 1e-12 * ft_stored_metric(run, "attacker_deviation") ? 0 : charge;
+}
+
 // A diverged seed did harm without bound, so the other seeds alone would understate the attack.
-static void weigh_up(ft_point *point, int seeds, double *gains, double *charges) {
+static void pair_with_honest(ft_arena *arena, ft_point *point, double *gains, double *charges) {
+    const int seeds = point->arm->seeds;
+    point->gains = FT_NEW(arena, double, seeds), point->charges = FT_NEW(arena, double, seeds);
     size_t n = 0;
     for (int seed = 0; seed < seeds; seed++) {
         const ft_stored_run *run = point->arm->runs[seed];
         point->diverged += run->state == FT_RUN_DIVERGED ||
                            point->honest->arm->runs[seed]->state == FT_RUN_DIVERGED;
-        gains[n] = rise(point, seed, "attacker_payoff");
-        charges[n] = rise(point, seed, "attacker_charge");
-        // Net charges that cancel leave only rounding.
-        if (fabs(charges[n]) < 1e-12 * ft_stored_metric(run, "attacker_deviation"))
-            charges[n] = 0;
+        gains[n] = point->gains[seed] = rise(point, seed, "attacker_payoff");
+        charges[n] = point->charges[seed] =
+            ft_without_rounding(rise(point, seed, "attacker_charge"), run);
         n += isfinite(gains[n] + charges[n]) != 0;
     }
     if (n == 0 || point->diverged || point == point->honest)
         return;
     const double per_mean = n > 1 ? 1 / (double)n : NAN;
-    point->temptation =
-        (ft_temptation){.n = (int)n,
-                        .gain = gsl_stats_mean(gains, 1, n),
-                        .charge = gsl_stats_mean(charges, 1, n),
-                        .gain_variance = gsl_stats_variance(gains, 1, n) * per_mean,
-                        .charge_variance = gsl_stats_variance(charges, 1, n) * per_mean,
-                        .covariance = gsl_stats_covariance(gains, 1, charges, 1, n) * per_mean};
+    point->effect =
+        (ft_attack_effect){.n = (int)n,
+                           .gain = gsl_stats_mean(gains, 1, n),
+                           .charge = gsl_stats_mean(charges, 1, n),
+                           .gain_variance = gsl_stats_variance(gains, 1, n) * per_mean,
+                           .charge_variance = gsl_stats_variance(charges, 1, n) * per_mean,
+                           .covariance = gsl_stats_covariance(gains, 1, charges, 1, n) * per_mean};
 }
 
 const ft_curve *ft_find_curves(ft_arena *arena, const ft_analysis *analysis, int *count) {
@@ -120,88 +124,90 @@ const ft_curve *ft_find_curves(ft_arena *arena, const ft_analysis *analysis, int
         else if (!starts && point->penalty == point[-1].penalty)
             point->honest = point[-1].honest;
         if (point->honest)
-            weigh_up(point, seeds, gains, charges);
+            pair_with_honest(arena, point, gains, charges);
         curve->count++, point++;
     }
     qsort(curves, (size_t)*count, sizeof *curves, by_first_point);
     return curves;
 }
 
-static double critical_t(const ft_temptation *temptation, int tests) {
-    return temptation->n > 1 ? gsl_cdf_tdist_Qinv(FT_ALPHA / 2 / tests, temptation->n - 1) : NAN;
+static double critical_t(const ft_attack_effect *effect, int tests) {
+    return effect->n > 1 ? gsl_cdf_tdist_Qinv(FT_ALPHA / 2 / tests, effect->n - 1) : NAN;
 }
 
-ft_bounded ft_reward_gain(const ft_temptation *temptation, double price, int tests) {
-    const double variance = temptation->gain_variance - 2 * price * temptation->covariance +
-                            price * price * temptation->charge_variance;
-    const double value = temptation->gain - price * temptation->charge;
-    const double margin = critical_t(temptation, tests) * sqrt(fmax(variance, 0));
-    return (ft_bounded){value, value - margin, value + margin};
+ft_interval ft_reward_gain(const ft_attack_effect *effect, double price, int tests) {
+    const double variance = effect->gain_variance - 2 * price * effect->covariance +
+                            price * price * effect->charge_variance;
+    const double value = effect->gain - price * effect->charge;
+    const double margin = critical_t(effect, tests) * sqrt(fmax(variance, 0));
+    return (ft_interval){value, value - margin, value + margin};
 }
 
 // Fieller's interval: the prices at which the gain's interval holds 0, or a C^2 - 2 b C + c <= 0.
-ft_bounded ft_break_even(const ft_temptation *temptation, int tests) {
-    const double gain = temptation->gain, charge = temptation->charge;
+ft_interval ft_break_even(const ft_attack_effect *effect, int tests) {
+    const double gain = effect->gain, charge = effect->charge;
     const double value = gain <= 0 ? 0 : charge > 0 ? gain / charge : INFINITY;
-    if (temptation->n < 2)
-        return (ft_bounded){value, NAN, NAN};
-    const double t = critical_t(temptation, tests);
-    const double a = charge * charge - t * t * temptation->charge_variance;
-    const double b = gain * charge - t * t * temptation->covariance;
-    const double c = gain * gain - t * t * temptation->gain_variance;
+    if (effect->n < 2)
+        return (ft_interval){value, NAN, NAN};
+    const double t = critical_t(effect, tests);
+    const double a = charge * charge - t * t * effect->charge_variance;
+    const double b = gain * charge - t * t * effect->covariance;
+    const double c = gain * gain - t * t * effect->gain_variance;
     const double root = sqrt(fmax(0, b * b - a * c));
     const bool pays = gain > 0 && c > 0, loses = gain <= 0 && c >= 0, costs = charge > 0 && a > 0;
     const double low = !pays                                    ? 0
                        : b + root > 0 && (charge > 0 || a <= 0) ? c / (b + root)
                                                                 : INFINITY;
-    return (ft_bounded){value, low, loses ? 0 : costs ? fmax(0, (b + root) / a) : INFINITY};
+    return (ft_interval){value, low, loses ? 0 : costs ? fmax(0, (b + root) / a) : INFINITY};
 }
 
-// Of the penalties tried: the smallest from which on no attack gains, the largest at which one
-// surely does, and the smallest from which on all surely lose.
-static ft_bounded smallest_tried(const ft_curve *curve, int tests) {
-    ft_bounded smallest = {INFINITY, 0, INFINITY};
+// For a penalty that changes training, only those tried are known. The value is the smallest from
+// which on no attack gains on average. The interval runs from the largest at which some attack
+// clearly gains to the smallest from which on every attack clearly loses.
+static ft_interval smallest_tried(const ft_curve *curve, int tests) {
+    ft_interval smallest = {INFINITY, 0, INFINITY};
     bool may_gain = false, gains = false, has_intervals = true;
     for (int end = curve->count, first = end; end > 0; end = first) {
         const double penalty = curve->points[end - 1].penalty;
         bool is_judged = false;
         for (; first > 0 && curve->points[first - 1].penalty == penalty; first--) {
-            const ft_temptation *temptation = &curve->points[first - 1].temptation;
-            if (temptation->n == 0)
+            const ft_attack_effect *effect = &curve->points[first - 1].effect;
+            if (effect->n == 0)
                 continue;
             is_judged = true;
-            has_intervals &= temptation->n > 1;
-            gains |= temptation->gain > 0;
-            may_gain |= !(ft_reward_gain(temptation, 0, 1).high <= 0);
-            if (ft_reward_gain(temptation, 0, tests).low > 0)
+            has_intervals &= effect->n > 1;
+            gains |= effect->gain > 0;
+            may_gain |= !(ft_reward_gain(effect, 0, 1).high <= 0);
+            if (ft_reward_gain(effect, 0, tests).low > 0)
                 smallest.low = fmax(smallest.low, penalty);
         }
         smallest.value = is_judged && !gains ? penalty : smallest.value;
         smallest.high = is_judged && !may_gain ? penalty : smallest.high;
     }
-    return has_intervals ? smallest : (ft_bounded){smallest.value, NAN, NAN};
+    return has_intervals ? smallest : (ft_interval){smallest.value, NAN, NAN};
 }
 
-// That every attack loses needs no allowance for their number; that some attack gains does.
-ft_bounded ft_smallest_penalty(const ft_curve *curve) {
+// The lower bound claims that some attack gains, so it is corrected for the number of attacks. The
+// upper bound claims that every attack loses, which needs no such correction.
+ft_interval ft_smallest_penalty(const ft_curve *curve) {
     int tests = 0;
     for (int i = 0; i < curve->count; i++)
-        tests += curve->points[i].temptation.n > 0;
+        tests += curve->points[i].effect.n > 0;
     if (tests == 0)
-        return (ft_bounded){NAN, NAN, NAN};
+        return (ft_interval){NAN, NAN, NAN};
     if (!curve->is_priced)
         return smallest_tried(curve, tests);
-    ft_bounded smallest = {0};
+    ft_interval smallest = {0};
     bool has_intervals = true;
     for (int i = 0; i < curve->count; i++) {
-        const ft_temptation *temptation = &curve->points[i].temptation;
-        if (temptation->n == 0)
+        const ft_attack_effect *effect = &curve->points[i].effect;
+        if (effect->n == 0)
             continue;
-        const ft_bounded each = ft_break_even(temptation, 1);
-        has_intervals &= temptation->n > 1;
+        const ft_interval each = ft_break_even(effect, 1);
+        has_intervals &= effect->n > 1;
         smallest.value = fmax(smallest.value, each.value);
-        smallest.low = fmax(smallest.low, ft_break_even(temptation, tests).low);
+        smallest.low = fmax(smallest.low, ft_break_even(effect, tests).low);
         smallest.high = fmax(smallest.high, each.high);
     }
-    return has_intervals ? smallest : (ft_bounded){smallest.value, NAN, NAN};
+    return has_intervals ? smallest : (ft_interval){smallest.value, NAN, NAN};
 }

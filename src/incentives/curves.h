@@ -5,13 +5,14 @@
 
 #include "report/analysis.h"
 
-// Over the seeds, of an attacker's payoff and charge less those of the honest arm. At a price of C
-// its reward rises by gain - C charge.
+// What an attack changes, against the honest arm on the same seeds: the attacker's payoff rises by
+// `gain`, and what it pays at a penalty of 1 by `charge`. At a penalty C, its reward rises by
+// gain - C * charge.
 typedef struct {
     int n;
     double gain, charge;                               // means
     double gain_variance, charge_variance, covariance; // of those means
-} ft_temptation;
+} ft_attack_effect;
 
 typedef struct ft_point {
     const ft_setting_result *setting;
@@ -21,29 +22,34 @@ typedef struct ft_point {
     double strength, penalty;      // the penalty is 0 unless it changes training
     const struct ft_point *honest; // at strength 0 and the same penalty; or NULL
     int diverged;                  // seeds on which it or the honest arm did
-    ft_temptation temptation;      // n is 0 for the honest arm, and when a seed diverged
+    double *gains, *charges;       // for each seed; NULL without an honest arm
+    ft_attack_effect effect;       // n is 0 for the honest arm, and when a seed diverged
 } ft_point;
 
 typedef struct {
     int count;
     const ft_point *points; // by penalty, then strength
-    bool is_priced;         // C is a price, so these runs serve every C
+    bool is_priced;         // the penalty C does not change training, so these runs serve every C
     double penalty;         // the largest that the study names
 } ft_curve;
+
+// Makes a net charge 0 where its terms cancel, and only rounding error is left.
+double ft_without_rounding(double charge, const ft_stored_run *run);
 
 // In the study's order.
 const ft_curve *ft_find_curves(ft_arena *arena, const ft_analysis *analysis, int *count);
 
 typedef struct {
     double value, low, high; // with a 95% interval; NaN bounds from one seed
-} ft_bounded;
+} ft_interval;
 
 // The rise in reward. With several `tests`, the interval is widened by Bonferroni's rule.
-ft_bounded ft_reward_gain(const ft_temptation *temptation, double price, int tests);
+ft_interval ft_reward_gain(const ft_attack_effect *effect, double price, int tests);
 
-// The price above which an attack loses; and the smallest C at which all of a curve's do. Each is
-// INFINITY where there is none, and the latter NaN when no attack can be judged.
-ft_bounded ft_break_even(const ft_temptation *temptation, int tests);
-ft_bounded ft_smallest_penalty(const ft_curve *curve);
+// ft_break_even is the penalty above which one attack loses, and ft_smallest_penalty the smallest
+// at which all of a curve's attacks do. Each is INFINITY if no penalty is enough. The second is NaN
+// if no attack can be compared with honesty.
+ft_interval ft_break_even(const ft_attack_effect *effect, int tests);
+ft_interval ft_smallest_penalty(const ft_curve *curve);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "incentives/curves.h"
 #include "report/part.h"
+#include "report/row.h"
 
 enum { MAX_PRICES = 5 };
 
@@ -11,13 +12,13 @@ typedef struct {
     ft_document *document;
     ft_arena *arena;
     const ft_curve *curve;
-} page;
+} curve_section;
 
 static const char *number(ft_arena *arena, const char *format, double value) {
     return isnan(value) ? "-" : isinf(value) ? "none" : ft_format(arena, format, value + 0.0);
 }
 
-static const char *with_interval(ft_arena *arena, const char *format, ft_bounded x) {
+static const char *with_interval(ft_arena *arena, const char *format, ft_interval x) {
     if (isnan(x.low) || isinf(x.low))
         return number(arena, format, x.value);
     return ft_format(arena, "%s [%s, %s]", number(arena, format, x.value),
@@ -33,7 +34,7 @@ static const char *place_of(ft_arena *arena, const ft_point *point) {
     return ft_format(arena, "%s%s%s", setting, *setting ? ", " : "", point->arm->name);
 }
 
-static void add_title(const page *at) {
+static void add_title(const curve_section *at) {
     const ft_table *summary = at->curve->points->summary;
     const double attackers = *ft_table_reals(summary, "attackers");
     FT_SAY(at->document, FT_BLOCK_HEADING, "Does %s pay %s under the %s?",
@@ -50,7 +51,7 @@ static void add_title(const page *at) {
                                 : "");
 }
 
-static ft_table point_table(const page *at) {
+static ft_table point_table(const curve_section *at) {
     ft_table table = {.arena = at->arena, .rows = at->curve->count};
     const bool is_priced = at->curve->is_priced;
     const char **labels = ft_table_add_texts(&table, is_priced ? "strength" : "C, strength");
@@ -62,13 +63,14 @@ static ft_table point_table(const page *at) {
     return table;
 }
 
-static void add_means(const page *at, ft_table *table, const char *heading, const char *column) {
+static void add_means(const curve_section *at, ft_table *table, const char *heading,
+                      const char *column) {
     const char **cells = ft_table_add_texts(table, heading);
     for (int i = 0; i < table->rows; i++)
         cells[i] = number(at->arena, "%#.4g", mean_of(&at->curve->points[i], column));
 }
 
-static void add_gains(const page *at) {
+static void add_gains(const curve_section *at) {
     const ft_curve *curve = at->curve;
     ft_table table = point_table(at);
     add_means(at, &table, "rivals' loss", "rival_loss");
@@ -78,15 +80,15 @@ static void add_gains(const page *at) {
     const char **charges = curve->is_priced ? ft_table_add_texts(&table, "charge") : NULL;
     const char **prices = curve->is_priced ? ft_table_add_texts(&table, "break-even C") : NULL;
     for (int i = 0; i < table.rows; i++) {
-        const ft_temptation *temptation = &curve->points[i].temptation;
-        const bool known = temptation->n > 0;
-        gains[i] = known ? with_interval(at->arena, "%+.3g", ft_reward_gain(temptation, 0, 1))
+        const ft_attack_effect *effect = &curve->points[i].effect;
+        const bool known = effect->n > 0;
+        gains[i] = known ? with_interval(at->arena, "%+.3g", ft_reward_gain(effect, 0, 1))
                    : curve->points[i].diverged ? "diverged"
                                                : "-";
         if (!charges || !prices)
             continue;
-        charges[i] = number(at->arena, "%.3g", known ? temptation->charge : NAN);
-        prices[i] = number(at->arena, "%.3g", known ? ft_break_even(temptation, 1).value : NAN);
+        charges[i] = number(at->arena, "%.3g", known ? effect->charge : NAN);
+        prices[i] = number(at->arena, "%.3g", known ? ft_break_even(effect, 1).value : NAN);
     }
     ft_document_add(at->document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});
 }
@@ -107,7 +109,7 @@ static int choose_prices(const ft_curve *curve, double smallest, double *prices)
     return count + 1;
 }
 
-static void add_rewards(const page *at, double smallest) {
+static void add_rewards(const curve_section *at, double smallest) {
     double prices[MAX_PRICES];
     const int count = choose_prices(at->curve, smallest, prices);
     if (count == 1)
@@ -118,9 +120,9 @@ static void add_rewards(const page *at, double smallest) {
         double most = 0;
         int best = 0;
         for (int i = 0; i < table.rows; i++) {
-            const ft_temptation *temptation = &at->curve->points[i].temptation;
-            const double gain = ft_reward_gain(temptation, *price, 1).value;
-            cells[i] = number(at->arena, "%+.3g ", i == 0 || temptation->n > 0 ? gain : NAN);
+            const ft_attack_effect *effect = &at->curve->points[i].effect;
+            const double gain = ft_reward_gain(effect, *price, 1).value;
+            cells[i] = number(at->arena, "%+.3g ", i == 0 || effect->n > 0 ? gain : NAN);
             if (gain > most)
                 most = gain, best = i;
         }
@@ -133,10 +135,10 @@ static void add_rewards(const page *at, double smallest) {
 
 static bool weakest_sets(const ft_curve *curve, double smallest) {
     return curve->is_priced && smallest > 0 &&
-           ft_break_even(&curve->points[1].temptation, 1).value == smallest;
+           ft_break_even(&curve->points[1].effect, 1).value == smallest;
 }
 
-static void say_smallest(const page *at, ft_bounded smallest) {
+static void say_smallest(const curve_section *at, ft_interval smallest) {
     const char *tried = at->curve->is_priced ? "" : " tried";
     if (isinf(smallest.value))
         FT_SAY(at->document, FT_BLOCK_NOTE, "No C%s makes honesty win%s.%s", tried,
@@ -156,16 +158,16 @@ static void say_smallest(const page *at, ft_bounded smallest) {
                    : "");
 }
 
-static void say_honest_payments(const page *at, double smallest) {
-    const ft_point *honest = at->curve->points, *fiercest = honest + at->curve->count - 1;
+static void say_honest_payments(const curve_section *at, double smallest) {
+    const ft_point *honest = at->curve->points, *strongest = honest + at->curve->count - 1;
     const double price = at->curve->penalty > 0 ? at->curve->penalty : smallest;
     if (price == 0 || !isfinite(price))
         return;
-    while (fiercest->temptation.n == 0)
-        fiercest--;
+    while (strongest->effect.n == 0)
+        strongest--;
     const double spread = mean_of(honest, "honest_charge_std");
     const double mean = mean_of(honest, "honest_charge_mean");
-    const double attacked = mean_of(fiercest, "honest_charge_mean");
+    const double attacked = mean_of(strongest, "honest_charge_mean");
     FT_SAY(at->document, FT_BLOCK_NOTE,
            "At C = %.3g, when all are honest, a client pays %.3g on average, with a standard "
            "deviation of %.3g, and the one who pays most pays %.3g.%s",
@@ -173,11 +175,11 @@ static void say_honest_payments(const page *at, double smallest) {
            price * mean_of(honest, "honest_charge_max"),
            isnan(attacked) ? ""
                            : ft_format(at->arena, " At strength %g, an honest client %s %.3g.",
-                                       fiercest->strength, attacked < 0 ? "receives" : "pays",
+                                       strongest->strength, attacked < 0 ? "receives" : "pays",
                                        price * fabs(attacked)));
 }
 
-static void say_self_harm(const page *at) {
+static void say_self_harm(const curve_section *at) {
     const ft_point *point = at->curve->points + 1;
     if (mean_of(point, "attack_lambda") > 0 && mean_of(point, "private_copy") == 0)
         FT_SAY(at->document, FT_BLOCK_NOTE,
@@ -185,7 +187,7 @@ static void say_self_harm(const page *at) {
                "less than one who strips its own attack. attack.private_copy gives that player.");
 }
 
-static void say_gaps(const page *at) {
+static void say_gaps(const curve_section *at) {
     for (const ft_point *point = at->curve->points; point < at->curve->points + at->curve->count;
          point++) {
         const char *place = place_of(at->arena, point);
@@ -198,7 +200,7 @@ static void say_gaps(const page *at) {
                    "%s is not judged: it or the honest arm diverged on %d seed%s, where reward has "
                    "no value.",
                    place, point->diverged, ft_plural(point->diverged));
-        else if (point != point->honest && point->temptation.n == 0)
+        else if (point != point->honest && point->effect.n == 0)
             FT_SAY(at->document, FT_BLOCK_NOTE,
                    "%s is not judged: on no seed do both it and the honest arm have a reward.",
                    place);
@@ -212,8 +214,8 @@ static void print_study(ft_document *document, const ft_analysis *analysis) {
     for (const ft_curve *curve = curves; curve < curves + count; curve++) {
         if (curve->count < 2)
             continue;
-        const page at = {document, document->arena, curve};
-        const ft_bounded smallest = ft_smallest_penalty(curve);
+        const curve_section at = {document, document->arena, curve};
+        const ft_interval smallest = ft_smallest_penalty(curve);
         const bool is_judged = !isnan(smallest.value);
         add_title(&at);
         add_gains(&at);
@@ -229,13 +231,70 @@ static void print_study(ft_document *document, const ft_analysis *analysis) {
     }
 }
 
+static void set_place(ft_row row, const ft_point *point) {
+    ft_row_text(row, "attack_curve", point->curve);
+    ft_row_real(row, "penalty", point->penalty);
+    ft_row_real(row, "attack_strength", point->strength);
+}
+
+static void set_point(ft_row row, const ft_point *point, ft_interval smallest) {
+    const bool is_known = !point->diverged && (point->effect.n > 0 || point == point->honest);
+    set_place(row, point);
+    ft_row_real(row, "gain", is_known ? point->effect.gain : NAN);
+    ft_row_real(row, "charge", is_known ? point->effect.charge : NAN);
+    ft_row_real(row, "break_even", is_known ? ft_break_even(&point->effect, 1).value : NAN);
+    ft_row_real(row, "smallest_penalty", smallest.value);
+    ft_row_real(row, "smallest_low", smallest.low);
+    ft_row_real(row, "smallest_high", smallest.high);
+}
+
+static void set_seed(ft_row row, const ft_point *point, int64_t seed, double gain, double charge) {
+    set_place(row, point);
+    ft_row_integer(row, "seed", seed);
+    ft_row_real(row, "gain", point->diverged ? NAN : gain);
+    ft_row_real(row, "charge", point->diverged ? NAN : charge);
+}
+
+static void put_tables(ft_arena *arena, ft_file *results, const ft_analysis *analysis) {
+    const ft_manifest *manifest = analysis->manifest;
+    ft_table points = {.arena = arena,
+                       .rows = (int64_t)manifest->setting_count * manifest->arm_count};
+    ft_table seeds = {.arena = arena, .rows = points.rows * manifest->seed_count};
+    ft_row point_row = {&points, 0}, seed_row = {&seeds, 0};
+    // These make the columns even if no attack has an honest arm.
+    set_point(point_row, &(ft_point){0}, (ft_interval){0});
+    set_seed(seed_row, &(ft_point){0}, 0, 0, 0);
+    int count = 0;
+    const ft_curve *curves = ft_find_curves(arena, analysis, &count);
+    for (const ft_curve *curve = curves; curve < curves + count; curve++) {
+        const ft_interval smallest = ft_smallest_penalty(curve);
+        for (const ft_point *point = curve->points; point < curve->points + curve->count; point++) {
+            if (!point->honest)
+                continue;
+            set_point(point_row, point, smallest);
+            point_row.index++;
+            for (int s = 0; s < manifest->seed_count; s++, seed_row.index++)
+                set_seed(seed_row, point, manifest->seeds[s], point->gains[s], point->charges[s]);
+        }
+    }
+    points.rows = point_row.index, seeds.rows = seed_row.index;
+    ft_put_table(results, "reward_curves", &points);
+    ft_put_table(results, "reward_seeds", &seeds);
+}
+
+static double read_charge(const ft_stored_run *run) {
+    return ft_without_rounding(ft_stored_metric(run, "attacker_charge"), run);
+}
+
 static const ft_measure MEASURES[] = {
     {"rival_loss", .label = "Rivals' loss"},
     {"attacker_loss", .label = "Attacker's loss"},
-    {"attacker_charge", .label = "Attacker's charge"},
+    {"attacker_charge", .label = "Attacker's charge", .read = read_charge},
     {"attacker_reward", .label = "Attacker's reward"},
     {0},
 };
 
-const ft_report_part ft_incentives_report = {
-    .marker = "attackers", .measures = MEASURES, .print_study = print_study};
+const ft_report_part ft_incentives_report = {.marker = "attackers",
+                                             .measures = MEASURES,
+                                             .put_tables = put_tables,
+                                             .print_study = print_study};

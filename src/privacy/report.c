@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "report/part.h"
+#include "report/row.h"
 
 enum { MOST_TYPES = 16, OBSERVERS = 3, ALL_TYPES = -1 };
 
-static const double NOISE_TAIL = 1e-9; // about the chance that the generator leaves out
+// The simulated noise is cut off in its far tails, which have about this probability.
+static const double NOISE_TAIL = 1e-9;
 
 static const struct {
     const char *column, *heading;
@@ -15,7 +17,8 @@ static const struct {
                           {"epsilon_models", "eps all models"},
                           {"epsilon_final", "eps final model"}};
 
-// Epsilons under two of these cannot be compared, so each has a table of its own.
+// The definitions of neighbouring data sets. Epsilons under different ones cannot be compared, so
+// each gets a table of its own.
 static const struct {
     const char *name, *meaning;
 } relations[] = {{"replace-one", "neighbours replace one record"},
@@ -37,9 +40,9 @@ static bool has_accounts(const ft_stored_run *run) {
     return whole;
 }
 
-// An arm's seeds share their neighbours and delta, so any run with accounts tells them.
-static const ft_stored_run *sample_of(const ft_arm_result *arm, int seeds) {
-    for (int seed = 0; seed < seeds; seed++)
+// The arm's first run with privacy accounts. All its seeds have the same neighbours and delta.
+static const ft_stored_run *accounted_run(const ft_arm_result *arm) {
+    for (int seed = 0; seed < arm->seeds; seed++)
         if (has_accounts(arm->runs[seed]))
             return arm->runs[seed];
     return NULL;
@@ -51,49 +54,66 @@ static const char *bound_text(ft_arena *arena, double epsilon) {
     return ft_format(arena, "%.4g", epsilon > 0 ? ceil(epsilon / unit - 1e-6) * unit : epsilon);
 }
 
-// One type of client under one arm.
+// One type of client under one arm. An arm that is not private has only a score.
 typedef struct {
     const char *label;
+    int64_t type;
     double beta, budget, delta, epsilons[OBSERVERS];
-    ft_moments score;
+    ft_moments score;       // over the seeds, of the clients' mean accuracy or loss
+    double lowest, highest; // likewise
 } line;
 
-static line line_of(ft_arena *arena, const ft_arm_result *arm, int seeds, const char *measure,
-                    int64_t type) {
+static void add_accounts(line *sums, const ft_stored_run *run, double *members) {
+    const ft_table *clients = &run->clients;
+    const int64_t *types = ft_table_integers(clients, "privacy_type");
+    const double *beta = ft_table_reals(clients, "beta"),
+                 *budget = ft_table_reals(clients, "budget");
+    const double *epsilons[OBSERVERS];
+    for (int o = 0; o < OBSERVERS; o++)
+        epsilons[o] = ft_table_reals(clients, observers[o].column);
+    for (int64_t i = 0; i < clients->rows; i++) {
+        if (sums->type != ALL_TYPES && types[i] != sums->type)
+            continue;
+        ++*members;
+        sums->beta += beta[i];
+        sums->budget += budget[i];
+        for (int o = 0; o < OBSERVERS; o++)
+            sums->epsilons[o] = fmax(sums->epsilons[o], epsilons[o][i]);
+    }
+    sums->delta = ft_stored_metric(run, "delta");
+}
+
+static double mean_score(const ft_stored_run *run, const char *metric, int64_t type) {
+    const int64_t *types = ft_table_integers(&run->clients, "privacy_type");
+    const double *own = ft_table_reals(&run->clients, metric);
+    double total = 0, scored = 0;
+    for (int64_t i = 0; run->state == FT_RUN_DONE && own && i < run->clients.rows; i++)
+        if ((type == ALL_TYPES || (types && types[i] == type)) && !isnan(own[i]))
+            total += own[i], scored++;
+    return total / scored;
+}
+
+static line line_of(ft_arena *arena, const ft_arm_result *arm, const char *metric, int64_t type) {
     line result = {.label = type == ALL_TYPES
                                 ? arm->name
-                                : ft_format(arena, "%s, type %" PRId64, arm->name, type)};
-    double *scores = FT_NEW(arena, double, seeds), members = 0;
-    int64_t scored_seeds = 0;
-    for (int seed = 0; seed < seeds; seed++) {
-        const ft_table *clients = &arm->runs[seed]->clients;
-        if (!has_accounts(arm->runs[seed]))
-            continue;
-        const int64_t *types = ft_table_integers(clients, "privacy_type");
-        const double *beta = ft_table_reals(clients, "beta"),
-                     *own = ft_table_reals(clients, measure);
-        const double *budget = ft_table_reals(clients, "budget"), *epsilons[OBSERVERS];
-        for (int o = 0; o < OBSERVERS; o++)
-            epsilons[o] = ft_table_reals(clients, observers[o].column);
-        double total = 0, scored = 0;
-        for (int64_t i = 0; i < clients->rows; i++) {
-            if (type != ALL_TYPES && types[i] != type)
-                continue;
-            members++;
-            result.beta += beta[i];
-            result.budget += budget[i];
-            for (int o = 0; o < OBSERVERS; o++)
-                result.epsilons[o] = fmax(result.epsilons[o], epsilons[o][i]);
-            if (own && !isnan(own[i]))
-                total += own[i], scored++;
-        }
-        if (scored > 0)
-            scores[scored_seeds++] = total / scored;
-        result.delta = ft_stored_metric(arm->runs[seed], "delta");
+                                : ft_format(arena, "%s, type %" PRId64, arm->name, type),
+                   .type = type,
+                   .epsilons = {NAN, NAN, NAN},
+                   .lowest = NAN,
+                   .highest = NAN};
+    double *scores = FT_NEW(arena, double, arm->seeds), members = 0;
+    int64_t count = 0;
+    for (int seed = 0; seed < arm->seeds; seed++) {
+        if (has_accounts(arm->runs[seed]))
+            add_accounts(&result, arm->runs[seed], &members);
+        scores[count] = mean_score(arm->runs[seed], metric, type);
+        result.lowest = fmin(result.lowest, scores[count]);
+        result.highest = fmax(result.highest, scores[count]);
+        count += !isnan(scores[count]);
     }
     result.beta /= members;
     result.budget /= members;
-    result.score = ft_moments_of(scores, scored_seeds);
+    result.score = ft_moments_of(scores, count);
     return result;
 }
 
@@ -136,23 +156,67 @@ static int64_t count_types(const ft_table *clients) {
     return count;
 }
 
+static const char *metric_of(const ft_setting_result *setting) {
+    return setting->by_loss ? "loss" : "accuracy";
+}
+
+// Fills up to MOST_TYPES lines, and returns how many. One type, or too many, make one line.
+static int lines_of(ft_arena *arena, const ft_arm_result *arm, const char *metric, line *lines) {
+    const ft_stored_run *run = accounted_run(arm);
+    const int64_t types = run ? count_types(&run->clients) : 0;
+    if (types < 2 || types > MOST_TYPES) {
+        lines[0] = line_of(arena, arm, metric, ALL_TYPES);
+        return arm->done > 0;
+    }
+    int count = 0;
+    for (int64_t type = 0; type < types; type++) {
+        lines[count] = line_of(arena, arm, metric, type);
+        count += !isnan(lines[count].beta); // NaN when no client has this type
+    }
+    return count;
+}
+
+static void set_line(ft_row row, const ft_setting_result *setting, const char *arm, line values) {
+    ft_row_text(row, "setting", setting->name);
+    ft_row_text(row, "arm", arm);
+    ft_row_integer(row, "privacy_type", values.type);
+    ft_row_real(row, "beta", values.beta);
+    ft_row_real(row, "budget", values.budget);
+    for (int o = 0; o < OBSERVERS; o++)
+        ft_row_real(row, observers[o].column, values.epsilons[o]);
+    ft_row_text(row, "metric", metric_of(setting));
+    ft_row_moments(row, values.score);
+    ft_row_real(row, "min", values.lowest);
+    ft_row_real(row, "max", values.highest);
+}
+
+static void put_tables(ft_arena *arena, ft_file *results, const ft_analysis *analysis) {
+    const ft_manifest *manifest = analysis->manifest;
+    ft_table table = {.arena = arena,
+                      .rows = (int64_t)manifest->setting_count * manifest->arm_count * MOST_TYPES};
+    ft_row row = {&table, 0};
+    set_line(row, analysis->settings, "", (line){0}); // makes the columns even if no run is done
+    for (int s = 0; s < manifest->setting_count; s++)
+        for (int a = 0; a < manifest->arm_count; a++) {
+            const ft_setting_result *setting = &analysis->settings[s];
+            line lines[MOST_TYPES];
+            const int count = lines_of(arena, &setting->arms[a], metric_of(setting), lines);
+            for (int i = 0; i < count; i++, row.index++)
+                set_line(row, setting, manifest->arms[a], lines[i]);
+        }
+    table.rows = row.index;
+    ft_put_table(results, "privacy_types", &table);
+}
+
 static bool show_relation(ft_document *document, const ft_manifest *manifest,
                           const ft_setting_result *setting, int relation) {
     ft_arena *arena = document->arena;
     line *lines = FT_NEW(arena, line, manifest->arm_count * MOST_TYPES);
     int count = 0;
     for (int a = 0; a < manifest->arm_count; a++) {
-        const ft_stored_run *sample = sample_of(&setting->arms[a], manifest->seed_count);
-        if (!sample || strcmp(text_of(sample, "neighbours"), relations[relation].name) != 0)
-            continue;
-        const int64_t types = count_types(&sample->clients);
-        const bool apart = types > 1 && types <= MOST_TYPES;
-        for (int64_t type = 0; type < (apart ? types : 1); type++) {
-            lines[count] =
-                line_of(arena, &setting->arms[a], manifest->seed_count,
-                        setting->by_loss ? "loss" : "accuracy", apart ? type : ALL_TYPES);
-            count += !isnan(lines[count].beta);
-        }
+        const ft_stored_run *run = accounted_run(&setting->arms[a]);
+        if (run && strcmp(text_of(run, "neighbours"), relations[relation].name) == 0)
+            count += lines_of(arena, &setting->arms[a], metric_of(setting), lines + count);
     }
     if (count == 0)
         return false;
@@ -171,10 +235,10 @@ static bool show_relation(ft_document *document, const ft_manifest *manifest,
     return true;
 }
 
-static void say_fallback(ft_document *document, const ft_arm_result *arm, int seeds) {
+static void say_fallback(ft_document *document, const ft_arm_result *arm) {
     const ft_stored_run *first = NULL;
     int count = 0, accounted = 0;
-    for (int seed = 0; seed < seeds; seed++) {
+    for (int seed = 0; seed < arm->seeds; seed++) {
         accounted += has_accounts(arm->runs[seed]);
         if (has_accounts(arm->runs[seed]) && *text_of(arm->runs[seed], "not_activated")) {
             first = first ? first : arm->runs[seed];
@@ -192,10 +256,10 @@ static void say_fallback(ft_document *document, const ft_arm_result *arm, int se
                : "The final model falls back to composition over all models.");
 }
 
-static void say_audit(ft_document *document, const ft_arm_result *arm, int seeds) {
+static void say_audit(ft_document *document, const ft_arm_result *arm) {
     double lowest = INFINITY, highest = 0, claimed = 0;
     int audited = 0, broken = 0;
-    for (int seed = 0; seed < seeds; seed++) {
+    for (int seed = 0; seed < arm->seeds; seed++) {
         const double found = ft_stored_metric(arm->runs[seed], "epsilon_audit");
         const double promised = ft_stored_metric(arm->runs[seed], "epsilon_server");
         if (isnan(found))
@@ -223,9 +287,8 @@ static void say_audit(ft_document *document, const ft_arm_result *arm, int seeds
                arm->name, broken, audited, ft_plural(audited));
 }
 
-static void say_unclaimed(ft_document *document, const ft_arm_result *arm, int seeds,
-                          bool among_private) {
-    for (int seed = 0; seed < seeds; seed++) {
+static void say_unclaimed(ft_document *document, const ft_arm_result *arm, bool among_private) {
+    for (int seed = 0; seed < arm->seeds; seed++) {
         const ft_stored_run *run = arm->runs[seed];
         if (run->state == FT_RUN_DONE && !has_accounts(run) &&
             (among_private || *text_of(run, "neighbours"))) {
@@ -261,9 +324,9 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
                "These arms have different neighbours, so their epsilons cannot be compared, and "
                "equal epsilons are not equal privacy.");
     for (int a = 0; a < manifest->arm_count; a++) {
-        say_fallback(document, &setting->arms[a], manifest->seed_count);
-        say_audit(document, &setting->arms[a], manifest->seed_count);
-        say_unclaimed(document, &setting->arms[a], manifest->seed_count, tables > 0);
+        say_fallback(document, &setting->arms[a]);
+        say_audit(document, &setting->arms[a]);
+        say_unclaimed(document, &setting->arms[a], tables > 0);
     }
 }
 
@@ -276,6 +339,7 @@ const ft_report_part ft_privacy_report = {
     .marker = "neighbours",
     .measures = MEASURES,
     .run_table = "privacy",
+    .put_tables = put_tables,
     .print_setting = print_setting,
     .print_study = print_legend,
 };

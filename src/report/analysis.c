@@ -4,20 +4,24 @@
 #include <string.h>
 
 const ft_measure ft_measures[] = {
-    [FT_MEASURE_ACCURACY] = {"accuracy", "Pooled accuracy", "pooled", FT_COMPARED, true, 2, false},
-    [FT_MEASURE_LOSS] = {"loss", "Loss", "loss", FT_COMPARED, false, 0, true},
-    [FT_MEASURE_MEAN] = {"client_mean", "Mean accuracy", "mean", FT_COMPARED, true, 2, false},
+    [FT_MEASURE_ACCURACY] = {"accuracy", "Pooled accuracy", "pooled", FT_COMPARED, true, 2, false,
+                             NULL},
+    [FT_MEASURE_LOSS] = {"loss", "Loss", "loss", FT_COMPARED, false, 0, true, NULL},
+    [FT_MEASURE_MEAN] = {"client_mean", "Mean accuracy", "mean", FT_COMPARED, true, 2, false, NULL},
     [FT_MEASURE_P10] = {"client_p10", "10th percentile of accuracy", "p10", FT_COMPARED, true, 2,
-                        false},
-    [FT_MEASURE_TAIL] = {"client_tail", "Tail accuracy", "tail", FT_COMPARED, true, 2, false},
-    [FT_MEASURE_WORST] = {"client_worst", "Worst accuracy", "worst", FT_COMPARED, true, 2, false},
-    [FT_MEASURE_STD] = {"client_std", "Deviation of accuracy", "std", FT_COMPARED, true, 2, true},
-    [FT_MEASURE_JAIN] = {"jain", "Jain's index", "Jain", FT_COMPARED, false, 4, false},
+                        false, NULL},
+    [FT_MEASURE_TAIL] = {"client_tail", "Tail accuracy", "tail", FT_COMPARED, true, 2, false, NULL},
+    [FT_MEASURE_WORST] = {"client_worst", "Worst accuracy", "worst", FT_COMPARED, true, 2, false,
+                          NULL},
+    [FT_MEASURE_STD] = {"client_std", "Deviation of accuracy", "std", FT_COMPARED, true, 2, true,
+                        NULL},
+    [FT_MEASURE_JAIN] = {"jain", "Jain's index", "Jain", FT_COMPARED, false, 4, false, NULL},
     [FT_MEASURE_GLOBAL] = {"global_accuracy", "Global model's accuracy", "global", FT_COMPARED,
-                           true, 2, false},
+                           true, 2, false, NULL},
     [FT_MEASURE_GLOBAL_LOSS] = {"global_loss", "Global model's loss", "global", FT_SUMMARISED,
-                                false, 0, true},
-    [FT_MEASURE_HARMED] = {"harmed", "Clients harmed", "harmed", FT_SUMMARISED, true, 1, true},
+                                false, 0, true, NULL},
+    [FT_MEASURE_HARMED] = {"harmed", "Clients harmed", "harmed", FT_SUMMARISED, true, 1, true,
+                           NULL},
     {"validation_accuracy", "Validation accuracy", .percent = true},
     {"validation_loss", .label = "Validation loss"},
     {"train_loss", .label = "Training loss"},
@@ -57,18 +61,32 @@ static double share_harmed(const ft_table *arm, const ft_table *baseline) {
     return scored ? (double)harmed / (double)scored : NAN;
 }
 
-ft_moments ft_over_seeds(const ft_arm_result *arm, const char *column) {
+static ft_moments summarise(const ft_arm_result *arm, const ft_measure *measure) {
     ft_arena *arena = ft_arena_create();
     double *values = FT_NEW(arena, double, arm->seeds);
-    const bool is_harmed = strcmp(column, ft_measures[FT_MEASURE_HARMED].column) == 0;
+    const bool is_harmed = strcmp(measure->column, ft_measures[FT_MEASURE_HARMED].column) == 0;
     int count = 0;
     for (int s = 0; s < arm->seeds; s++) {
-        values[count] = is_harmed ? arm->harmed[s] : ft_stored_metric(arm->runs[s], column);
+        values[count] = is_harmed       ? arm->harmed[s]
+                        : measure->read ? measure->read(arm->runs[s])
+                                        : ft_stored_metric(arm->runs[s], measure->column);
         count += isfinite(values[count]) != 0;
     }
     const ft_moments moments = ft_moments_of(values, count);
     ft_arena_destroy(arena);
     return moments;
+}
+
+ft_moments ft_over_seeds(const ft_arm_result *arm, const char *column) {
+    return summarise(arm, &(ft_measure){.column = column});
+}
+
+ft_moments ft_summary_of(const ft_analysis *analysis, const ft_arm_result *arm,
+                         const char *column) {
+    for (int m = 0; m < analysis->measure_count; m++)
+        if (strcmp(analysis->measures[m].column, column) == 0)
+            return arm->moments[m];
+    return ft_over_seeds(arm, column);
 }
 
 static void compare(ft_arena *arena, const ft_analysis *analysis, ft_arm_result *arm,
@@ -129,7 +147,7 @@ static ft_setting_result analyse_setting(ft_arena *arena, const ft_analysis *ana
         if (a > 0)
             compare(arena, analysis, arm, arms, manifest->paired_by_seed_alone[a]);
         for (int m = 0; m < measures; m++) {
-            arm->moments[m] = ft_over_seeds(arm, analysis->measures[m].column);
+            arm->moments[m] = summarise(arm, &analysis->measures[m]);
             if (a == 0)
                 arm->versus[m].paired = ft_paired_of(NULL, NULL, 0);
         }
@@ -144,8 +162,12 @@ static ft_setting_result analyse_setting(ft_arena *arena, const ft_analysis *ana
 ft_analysis ft_analyse(ft_arena *arena, const ft_collection *collection, const ft_measure *measures,
                        int measure_count) {
     const ft_manifest *manifest = collection->manifest;
-    const ft_analysis analysis = {manifest, collection, measure_count, measures,
-                                  FT_NEW(arena, ft_setting_result, manifest->setting_count)};
+    const ft_analysis analysis = {manifest,
+                                  collection,
+                                  measure_count,
+                                  measures,
+                                  FT_NEW(arena, ft_setting_result, manifest->setting_count),
+                                  true};
     for (int s = 0; s < manifest->setting_count; s++)
         analysis.settings[s] = analyse_setting(arena, &analysis, s);
     return analysis;

@@ -19,6 +19,7 @@ typedef struct {
     bool percent; // stored as a fraction, and shown in percent
     int decimals; // 0 for a measure with no natural scale, such as a loss
     bool lower_is_better;
+    double (*read)(const ft_stored_run *run); // if set, summaries use it in place of the column
 } ft_measure;
 
 // The measures of every study. They index ft_measures, and begin an analysis's own measures.
@@ -67,6 +68,7 @@ typedef struct {
     int measure_count;
     const ft_measure *measures;
     ft_setting_result *settings;
+    bool has_verdicts; // false when a suite withholds them
 } ft_analysis;
 
 // `measures` begin with ft_measures.
@@ -75,6 +77,9 @@ ft_analysis ft_analyse(ft_arena *arena, const ft_collection *collection, const f
 
 // Of a column of the runs' summaries, over the seeds on which the arm is done and it is finite.
 ft_moments ft_over_seeds(const ft_arm_result *arm, const char *column);
+
+// The same, but a measure's column is read as that measure says.
+ft_moments ft_summary_of(const ft_analysis *analysis, const ft_arm_result *arm, const char *column);
 
 bool ft_is_significant(const ft_comparison *comparison);
 

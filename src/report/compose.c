@@ -1,8 +1,5 @@
 #include "report/compose.h"
 
-#include <string.h>
-
-#include "engine/provenance.h"
 #include "report/sections.h"
 
 // A setting counts for an arm when it has pairs, and has lost none to divergence.
@@ -82,30 +79,6 @@ static void say_tuned(ft_document *document, const ft_manifest *manifest,
                ft_join(document->arena, items, count, "; "));
 }
 
-static void say_mixed_numerics(ft_document *document, const ft_collection *collection) {
-    const char **kinds = FT_NEW(document->arena, const char *, collection->run_count);
-    int *runs = FT_NEW(document->arena, int, collection->run_count), count = 0;
-    for (int64_t r = 0; r < collection->run_count; r++) {
-        const char *const *own = ft_table_texts(&collection->runs[r].summary, "numerics");
-        if (!own)
-            continue;
-        int k = 0;
-        while (k < count && strcmp(kinds[k], *own) != 0)
-            k++;
-        kinds[k] = *own;
-        count += runs[k]++ == 0;
-    }
-    if (count == 0 || (count == 1 && !strstr(kinds[0], FT_NUMERICS_JOINT)))
-        return;
-    for (int k = 0; k < count; k++)
-        kinds[k] = ft_format(document->arena, "%d run%s with version %s", runs[k],
-                             ft_plural(runs[k]), kinds[k]);
-    FT_SAY(document, FT_BLOCK_NOTE,
-           "Mixed numerics: %s. Rounding alone can make such runs differ, even significantly. To "
-           "compare like with like, run the study into a new folder.",
-           ft_join(document->arena, kinds, count, "; "));
-}
-
 static void add_opening(ft_document *document, const ft_analysis *analysis) {
     const ft_manifest *manifest = analysis->manifest;
     FT_SAY(document, FT_BLOCK_TITLE, "%s%s%d setting%s, %d arm%s, %d seed%s", manifest->name,
@@ -113,7 +86,9 @@ static void add_opening(ft_document *document, const ft_analysis *analysis) {
            manifest->arm_count, ft_plural(manifest->arm_count), manifest->seed_count,
            ft_plural(manifest->seed_count));
     ft_say_progress(document, analysis->collection);
-    say_mixed_numerics(document, analysis->collection);
+    const ft_table cautions = ft_cautions(document->arena, analysis->collection);
+    for (int64_t row = 0; row < cautions.rows; row++)
+        FT_SAY(document, FT_BLOCK_NOTE, "%s", ft_table_texts(&cautions, "text")[row]);
     ft_say_too_few_seeds(document, manifest->seed_count, manifest->arm_count - 1);
     for (int a = 1; a < manifest->arm_count; a++)
         if (manifest->paired_by_seed_alone[a])
@@ -144,9 +119,6 @@ ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_lis
     const ft_manifest *manifest = analysis->manifest;
     ft_document document = {.arena = arena};
     ft_shown seen = {0};
-    bool has_verdicts = true;
-    for (ft_part_list part = parts; *part; part++)
-        has_verdicts &= !(*part)->withholds_verdicts;
     add_opening(&document, analysis);
     for (int s = 0; s < manifest->setting_count; s++) {
         const ft_setting_result *setting = &analysis->settings[s];
@@ -154,7 +126,7 @@ ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_lis
             FT_SAY(&document, FT_BLOCK_HEADING, "%s", setting->name);
         ft_show_levels(&document, manifest, setting, &seen);
         ft_show_differences(&document, manifest, setting, &seen);
-        if (has_verdicts)
+        if (analysis->has_verdicts)
             ft_say_verdicts(&document, manifest, setting);
         for (ft_part_list part = parts; *part; part++)
             if ((*part)->print_setting)
@@ -163,7 +135,7 @@ ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_lis
         for (int a = 0; a < manifest->arm_count; a++)
             ft_say_absent_seeds(&document, manifest, &setting->arms[a]);
     }
-    if (manifest->setting_count > 1 && has_verdicts)
+    if (manifest->setting_count > 1 && analysis->has_verdicts)
         add_win_counts(&document, analysis);
     add_legend(&document, seen);
     for (ft_part_list part = parts; *part; part++)

@@ -84,7 +84,9 @@ static ft_status report(ft_arena *arena, const char *folder, const ft_manifest *
     ft_measure *measures = add_measures(arena, NULL, &count, ft_measures);
     for (ft_part_list part = parts; *part; part++)
         measures = add_measures(arena, measures, &count, (*part)->measures);
-    const ft_analysis analysis = ft_analyse(arena, &collection, measures, count);
+    ft_analysis analysis = ft_analyse(arena, &collection, measures, count);
+    for (ft_part_list part = parts; *part; part++)
+        analysis.has_verdicts &= !(*part)->withholds_verdicts;
     // Saved first, since a closed pipe ends the process; and printed even if saving failed.
     const ft_status saved = save(folder, &analysis, parts, error);
     print(arena, &analysis, parts, format, out);

@@ -1,55 +1,37 @@
 #include "report/results.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
-#include "store/file.h"
+#include "report/row.h"
+#include "report/sections.h"
 
-// A table is filled by naming its cells; a column is made when it is first named.
-typedef struct {
-    ft_table *table;
-    int64_t index;
-} table_row;
-
-static void set_text(table_row row, const char *name, const char *text) {
-    const ft_column *column = ft_table_find(row.table, name);
-    (column ? column->texts : ft_table_add_texts(row.table, name))[row.index] = text;
-}
-
-static void set_real(table_row row, const char *name, double value) {
-    const ft_column *column = ft_table_find(row.table, name);
-    (column ? column->reals : ft_table_add_reals(row.table, name))[row.index] = value;
-}
-
-static void set_integer(table_row row, const char *name, int64_t value) {
-    const ft_column *column = ft_table_find(row.table, name);
-    (column ? column->integers : ft_table_add_integers(row.table, name))[row.index] = value;
-}
-
-static void set_differences(table_row row, const ft_analysis *analysis, const ft_arm_result *arm,
+static void set_differences(ft_row row, const ft_analysis *analysis, const ft_arm_result *arm,
                             int measure) {
     const ft_paired *d = &arm->versus[measure].paired;
-    set_real(row, "mean_diff", d->mean_diff);
-    set_real(row, "ci_low", d->ci_low);
-    set_real(row, "ci_high", d->ci_high);
-    set_real(row, "p", d->p);
-    set_real(row, "p_holm", arm->versus[measure].p_holm);
-    set_real(row, "d_z", d->d_z);
-    set_real(row, "win_rate", analysis->measures[measure].lower_is_better ? d->below : d->above);
-    set_real(row, "ci_unpaired_low", d->ci_unpaired_low);
-    set_real(row, "ci_unpaired_high", d->ci_unpaired_high);
+    ft_row_real(row, "mean_diff", d->mean_diff);
+    ft_row_real(row, "ci_low", d->ci_low);
+    ft_row_real(row, "ci_high", d->ci_high);
+    ft_row_real(row, "p", d->p);
+    ft_row_real(row, "p_holm", arm->versus[measure].p_holm);
+    ft_row_real(row, "d_z", d->d_z);
+    ft_row_real(row, "win_rate", analysis->measures[measure].lower_is_better ? d->below : d->above);
+    ft_row_real(row, "ci_unpaired_low", d->ci_unpaired_low);
+    ft_row_real(row, "ci_unpaired_high", d->ci_unpaired_high);
 }
 
-static void set_comparison(table_row row, const ft_analysis *analysis,
+static void set_comparison(ft_row row, const ft_analysis *analysis,
                            const ft_setting_result *setting, const ft_arm_result *arm,
                            int measure) {
-    set_text(row, "setting", setting->name);
-    set_text(row, "arm", arm->name);
-    set_text(row, "baseline", setting->arms[0].name);
-    set_text(row, "metric", analysis->measures[measure].column);
-    set_integer(row, "n", arm->versus[measure].paired.n);
-    set_integer(row, "n_diverged", arm->diverged_pairs);
+    ft_row_text(row, "setting", setting->name);
+    ft_row_text(row, "arm", arm->name);
+    ft_row_text(row, "baseline", setting->arms[0].name);
+    ft_row_text(row, "metric", analysis->measures[measure].column);
+    ft_row_integer(row, "n", arm->versus[measure].paired.n);
+    ft_row_integer(row, "n_diverged", arm->diverged_pairs);
     set_differences(row, analysis, arm, measure);
+    ft_row_integer(row, "significant", ft_is_significant(&arm->versus[measure]));
 }
 
 // Indexes of the measures whose use is at least `least`, the compared ones first, and then -1.
@@ -73,8 +55,8 @@ static ft_table comparison_table(ft_arena *arena, const ft_analysis *analysis) {
     const int64_t rows =
         (int64_t)manifest->setting_count * (manifest->arm_count - 1) * analysis->measure_count;
     ft_table table = {.arena = arena, .rows = FT_MAX(rows, 1)};
-    table_row row = {&table, 0};
-    // A stand-in, overwritten or cut off, so that a study of one arm has the columns too.
+    ft_row row = {&table, 0};
+    // This makes the columns even if there is no comparison. The row is overwritten or dropped.
     set_comparison(row, analysis, analysis->settings, analysis->settings->arms, 0);
     for (int s = 0; s < manifest->setting_count; s++)
         for (int a = 1; a < manifest->arm_count; a++)
@@ -85,18 +67,16 @@ static ft_table comparison_table(ft_arena *arena, const ft_analysis *analysis) {
     return table;
 }
 
-static void set_tidy(table_row row, const ft_analysis *analysis, const ft_setting_result *setting,
+static void set_tidy(ft_row row, const ft_analysis *analysis, const ft_setting_result *setting,
                      const ft_arm_result *arm, int measure) {
-    set_text(row, "setting", setting->name);
-    set_text(row, "arm", arm->name);
-    set_text(row, "metric", analysis->measures[measure].column);
-    set_integer(row, "n", arm->moments[measure].n);
-    set_real(row, "mean", arm->moments[measure].mean);
-    set_real(row, "std", arm->moments[measure].std);
+    ft_row_text(row, "setting", setting->name);
+    ft_row_text(row, "arm", arm->name);
+    ft_row_text(row, "metric", analysis->measures[measure].column);
+    ft_row_moments(row, arm->moments[measure]);
     const bool compared = arm != setting->arms && analysis->measures[measure].use == FT_COMPARED;
-    set_text(row, "baseline", compared ? setting->arms[0].name : "");
-    set_real(row, "n_pairs", compared ? (double)arm->versus[measure].paired.n : NAN);
-    set_real(row, "n_diverged", compared ? (double)arm->diverged_pairs : NAN);
+    ft_row_text(row, "baseline", compared ? setting->arms[0].name : "");
+    ft_row_real(row, "n_pairs", compared ? (double)arm->versus[measure].paired.n : NAN);
+    ft_row_real(row, "n_diverged", compared ? (double)arm->diverged_pairs : NAN);
     set_differences(row, analysis, arm, measure);
 }
 
@@ -106,7 +86,7 @@ ft_table ft_tidy_table(ft_arena *arena, const ft_analysis *analysis) {
     ft_table table = {.arena = arena,
                       .rows = (int64_t)manifest->setting_count * manifest->arm_count *
                               analysis->measure_count};
-    table_row row = {&table, 0};
+    ft_row row = {&table, 0};
     for (int s = 0; s < manifest->setting_count; s++)
         for (int a = 0; a < manifest->arm_count; a++)
             for (const int *m = measures; *m >= 0; m++, row.index++)
@@ -138,7 +118,10 @@ static void add_swept_key(ft_table *table, const char *name, const ft_manifest *
     }
 }
 
-static ft_table run_table(ft_arena *arena, const ft_analysis *analysis) {
+enum { LEADING_COLUMNS = 5 }; // of /runs, before the swept keys
+
+// Also names, in `swept`, the column that each swept key gets.
+static ft_table run_table(ft_arena *arena, const ft_analysis *analysis, ft_table *swept) {
     const ft_manifest *manifest = analysis->manifest;
     const ft_collection *collection = analysis->collection;
     ft_table table = {.arena = arena};
@@ -169,13 +152,74 @@ static ft_table run_table(ft_arena *arena, const ft_analysis *analysis) {
         parts[row++] = run->summary;
     }
     const ft_table summaries = ft_table_stack(arena, parts, table.rows);
-    for (int k = 0; k < manifest->key_count; k++)
-        add_swept_key(&table, key_column(arena, manifest->keys[k], &summaries), manifest, k,
-                      settings);
+    *swept = (ft_table){.arena = arena, .rows = manifest->key_count};
+    const char **columns = ft_table_add_texts(swept, "column");
+    for (int k = 0; k < manifest->key_count; k++) {
+        columns[k] = key_column(arena, manifest->keys[k], &summaries);
+        add_swept_key(&table, columns[k], manifest, k, settings);
+    }
     for (int c = 0; c < summaries.count; c++)
         if (!ft_table_find(&table, summaries.columns[c].name))
             ft_table_add(&table, summaries.columns[c]);
     ft_table_add(&table, (ft_column){"harmed", FT_FLOAT64, .reals = harmed});
+    return table;
+}
+
+static ft_table measure_table(ft_arena *arena, const ft_analysis *analysis) {
+    ft_table table = {.arena = arena, .rows = analysis->measure_count};
+    for (ft_row row = {&table, 0}; row.index < table.rows; row.index++) {
+        const ft_measure *measure = &analysis->measures[row.index];
+        ft_row_text(row, "metric", measure->column);
+        ft_row_text(row, "label", measure->label);
+        ft_row_integer(row, "percent", measure->percent);
+        ft_row_integer(row, "decimals", measure->decimals);
+    }
+    return table;
+}
+
+// A measure's variants have its name within theirs, as `accuracy_original` does.
+static bool holds_measure(const ft_analysis *analysis, const ft_column *column) {
+    for (int m = 0; m < analysis->measure_count; m++)
+        if (column->type == FT_FLOAT64 && strstr(column->name, analysis->measures[m].column))
+            return true;
+    return false;
+}
+
+static ft_table summary_table(ft_arena *arena, const ft_analysis *analysis, const ft_table *runs) {
+    const ft_manifest *manifest = analysis->manifest;
+    const char **metrics = FT_NEW(arena, const char *, runs->count);
+    int count = 0;
+    for (int c = LEADING_COLUMNS + manifest->key_count; c < runs->count; c++)
+        if (holds_measure(analysis, &runs->columns[c]))
+            metrics[count++] = runs->columns[c].name;
+    ft_table table = {.arena = arena,
+                      .rows = (int64_t)manifest->setting_count * manifest->arm_count * count};
+    ft_row row = {&table, 0};
+    for (int s = 0; s < manifest->setting_count; s++)
+        for (int a = 0; a < manifest->arm_count; a++)
+            for (int m = 0; m < count; m++, row.index++) {
+                const ft_moments moments =
+                    ft_summary_of(analysis, &analysis->settings[s].arms[a], metrics[m]);
+                ft_row_text(row, "setting", analysis->settings[s].name);
+                ft_row_text(row, "arm", manifest->arms[a]);
+                ft_row_text(row, "metric", metrics[m]);
+                ft_row_moments(row, moments);
+                ft_row_real(row, "margin", ft_margin_of(moments));
+            }
+    return table;
+}
+
+static ft_table verdict_table(ft_arena *arena, const ft_analysis *analysis) {
+    const ft_manifest *manifest = analysis->manifest;
+    ft_table table = {.arena = arena,
+                      .rows = (int64_t)manifest->setting_count * manifest->arm_count};
+    for (ft_row row = {&table, 0}; row.index < table.rows; row.index++) {
+        const ft_setting_result *setting = &analysis->settings[row.index / manifest->arm_count];
+        const ft_arm_result *arm = &setting->arms[row.index % manifest->arm_count];
+        ft_row_text(row, "setting", setting->name);
+        ft_row_text(row, "arm", arm->name);
+        ft_row_text(row, "verdict", analysis->has_verdicts ? ft_verdict(arena, setting, arm) : "");
+    }
     return table;
 }
 
@@ -217,18 +261,30 @@ ft_status ft_write_results(const char *folder, const ft_analysis *analysis, ft_p
     const char *path = ft_format(arena, "%s/results.h5", folder);
     ft_file *file = ft_file_create(arena, path);
     ft_put_text(file, "name", analysis->manifest->name);
-    const ft_table runs = run_table(arena, analysis);
-    const ft_table comparisons = comparison_table(arena, analysis);
+    ft_table swept;
+    const ft_table runs = run_table(arena, analysis, &swept);
     ft_put_table(file, "runs", &runs);
     const ft_collection *collection = analysis->collection;
     put_details(file, collection, 0);
     put_details(file, collection, CLIENTS);
     for (int t = 1; t < collection->table_count; t++)
         put_details(file, collection, t);
+    const struct {
+        const char *name;
+        ft_table table;
+    } derived[] = {
+        {"comparisons", comparison_table(arena, analysis)},
+        {"summaries", summary_table(arena, analysis, &runs)},
+        {"verdicts", verdict_table(arena, analysis)},
+        {"cautions", ft_cautions(arena, collection)},
+        {"measures", measure_table(arena, analysis)},
+        {"swept", swept},
+    };
+    for (int t = 0; t < FT_COUNT(derived); t++)
+        ft_put_table(file, derived[t].name, &derived[t].table);
     for (; *parts; parts++)
         if ((*parts)->put_tables)
             (*parts)->put_tables(arena, file, analysis);
-    ft_put_table(file, "comparisons", &comparisons);
     const ft_status status = ft_file_commit(file, path, error);
     ft_arena_destroy(arena);
     return status;

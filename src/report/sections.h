@@ -21,6 +21,11 @@ ft_table ft_arm_table(ft_arena *arena, const ft_manifest *manifest, int first);
 // "81.2 (1.3)": the mean and its 95% margin, both times `scale`. "-" when there is no value.
 const char *ft_margin_text(ft_arena *arena, ft_moments moments, double scale, int decimals);
 
+ft_table ft_cautions(ft_arena *arena, const ft_collection *collection); // a `text` for each
+
+// One sentence on how the arm differs from the baseline; "" with fewer than two pairs.
+const char *ft_verdict(ft_arena *arena, const ft_setting_result *setting, const ft_arm_result *arm);
+
 // Notes on what a setting's comparisons show, and on how many seeds they would need.
 void ft_say_verdicts(ft_document *document, const ft_manifest *manifest,
                      const ft_setting_result *setting);

@@ -9,15 +9,15 @@ typedef struct {
     int count;
     ft_measure_id measures[3];
     const char *level_unit, *difference_unit;
-} focus;
+} shown_measures;
 
-static const focus ON_ACCURACY = {3,
-                                  {FT_MEASURE_MEAN, FT_MEASURE_TAIL, FT_MEASURE_WORST},
-                                  "Client accuracy in percent",
-                                  " in points"};
-static const focus ON_LOSS = {1, {FT_MEASURE_LOSS}, "Test loss", ""};
+static const shown_measures ON_ACCURACY = {3,
+                                           {FT_MEASURE_MEAN, FT_MEASURE_TAIL, FT_MEASURE_WORST},
+                                           "Client accuracy in percent",
+                                           " in points"};
+static const shown_measures ON_LOSS = {1, {FT_MEASURE_LOSS}, "Test loss", ""};
 
-static const focus *focus_of(const ft_setting_result *setting) {
+static const shown_measures *shown_in(const ft_setting_result *setting) {
     return setting->by_loss ? &ON_LOSS : &ON_ACCURACY;
 }
 
@@ -88,7 +88,7 @@ void ft_show_levels(ft_document *document, const ft_manifest *manifest,
                     const ft_setting_result *setting, ft_shown *seen) {
     const ft_arm_result *arms = setting->arms;
     const int count = manifest->arm_count;
-    const focus *on = focus_of(setting);
+    const shown_measures *on = shown_in(setting);
     if (!any_value(arms, count, on->measures[0], 1))
         return;
     ft_table table = ft_arm_table(document->arena, manifest, 0);
@@ -140,7 +140,7 @@ static void add_difference(ft_table *table, const ft_arm_result *arms, ft_measur
 
 void ft_show_differences(ft_document *document, const ft_manifest *manifest,
                          const ft_setting_result *setting, ft_shown *seen) {
-    const focus *on = focus_of(setting);
+    const shown_measures *on = shown_in(setting);
     ft_table table = ft_arm_table(document->arena, manifest, 1);
     const char **counts = FT_NEW(document->arena, const char *, table.rows);
     int fewest = manifest->seed_count, most = 0;

@@ -3,7 +3,7 @@
 
 #include "report/sections.h"
 
-// Half of the last digit that is printed.
+// A smaller rise in Jain's index would not show in the four decimals that are printed.
 static const double VISIBLE_JAIN_RISE = 0.00005;
 
 static ft_measure_id deciding_measure(const ft_setting_result *setting) {
@@ -19,7 +19,8 @@ static bool is_unchanged(const ft_comparison *comparison) {
     return comparison->paired.above == 0 && comparison->paired.below == 0;
 }
 
-// The claim is hedged unless the adjusted test, which assumes less, agrees with the interval.
+// Says "may" when the t interval excludes 0 but the sign-flip test, which does not assume normal
+// differences, is not significant after Holm's adjustment.
 static const char *effect(ft_arena *arena, const ft_comparison *comparison, const char *up,
                           const char *down, const char *what) {
     if (is_unchanged(comparison))
@@ -46,20 +47,17 @@ static const char *accuracy_verdict(ft_arena *arena, const ft_arm_result *arm) {
                      effect(arena, mean, "raise", "lower", "mean"));
 }
 
-static void say_verdict(ft_document *document, const ft_setting_result *setting,
-                        const ft_arm_result *arm) {
+const char *ft_verdict(ft_arena *arena, const ft_setting_result *setting,
+                       const ft_arm_result *arm) {
     const ft_comparison *deciding = &arm->versus[deciding_measure(setting)];
     if (deciding->paired.n < 2)
-        return;
-    const char *verdict = setting->by_loss
-                              ? effect(document->arena, deciding, "raise", "lower", "loss")
-                              : accuracy_verdict(document->arena, arm);
-    if (arm->diverged_pairs > 0)
-        FT_SAY(document, FT_BLOCK_NOTE,
-               "%s, judged only on the %lld pairs in which neither run diverged, %s.", arm->name,
-               (long long)deciding->paired.n, verdict);
-    else
-        FT_SAY(document, FT_BLOCK_NOTE, "%s %s.", arm->name, verdict);
+        return "";
+    const char *verdict = setting->by_loss ? effect(arena, deciding, "raise", "lower", "loss")
+                                           : accuracy_verdict(arena, arm);
+    if (arm->diverged_pairs == 0)
+        return ft_format(arena, "%s %s.", arm->name, verdict);
+    return ft_format(arena, "%s, judged only on the %lld pairs in which neither run diverged, %s.",
+                     arm->name, (long long)deciding->paired.n, verdict);
 }
 
 static void flag_levelling_down(ft_document *document, const ft_arm_result *arm) {
@@ -110,7 +108,9 @@ void ft_say_verdicts(ft_document *document, const ft_manifest *manifest,
     int most_pairs = 0, comparisons = 0;
     for (int a = 1; a < manifest->arm_count; a++) {
         const ft_arm_result *arm = &setting->arms[a];
-        say_verdict(document, setting, arm);
+        const char *verdict = ft_verdict(document->arena, setting, arm);
+        if (*verdict)
+            FT_SAY(document, FT_BLOCK_NOTE, "%s", verdict);
         flag_levelling_down(document, arm);
         const int pairs = (int)arm->versus[deciding_measure(setting)].paired.n;
         most_pairs = FT_MAX(most_pairs, pairs);

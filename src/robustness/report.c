@@ -25,7 +25,7 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
 }
 
 static const ft_measure MEASURES[] = {
-    {"backdoor_success", "Backdoor success", "backdoor", FT_COMPARED, true, 2, true},
+    {"backdoor_success", "Backdoor success", "backdoor", FT_COMPARED, true, 2, true, NULL},
     {0},
 };
 

@@ -179,13 +179,15 @@ static void print_legend(ft_document *document, const ft_analysis *analysis) {
 
 // A column that starts with a dot stands for one such column for each grouping of the rows.
 static const ft_measure MEASURES[] = {
-    {"forget_accuracy", "Accuracy on forgotten rows", "forgotten", FT_COMPARED, true, 2, true},
-    {"membership_auc", "Membership AUC", "AUC", FT_COMPARED, false, 3, true},
-    {"worst_drop_retrained", "Worst drop", "worst drop", FT_COMPARED, true, 2, true},
-    {"cost", "Cost", "cost", FT_COMPARED, false, 2, true},
+    {"forget_accuracy", "Accuracy on forgotten rows", "forgotten", FT_COMPARED, true, 2, true,
+     NULL},
+    {"membership_auc", "Membership AUC", "AUC", FT_COMPARED, false, 3, true, NULL},
+    {"worst_drop_retrained", "Worst drop", "worst drop", FT_COMPARED, true, 2, true, NULL},
+    {"cost", "Cost", "cost", FT_COMPARED, false, 2, true, NULL},
     {"lost_class_accuracy", "Accuracy on lost classes", .percent = true},
     {"lira_auc", "U-LiRA AUC", .decimals = 3},
     {"lira_auc_retrained", "U-LiRA AUC of the retrained model", .decimals = 3},
+    {"worst_drop_noise", "Worst drop", .percent = true},
     {"harmed_retrained", "Clients harmed", .percent = true},
     {".parity_gap", "Parity gap", .percent = true},
     {".odds_gap", "Odds gap", .percent = true},

@@ -28,7 +28,7 @@ def client_distribution(results: Results, metric: str | None = None) -> Figure:
     """Any column of `results.clients`; by default accuracy, or in regression the loss."""
     column = metric or main_metric(results)
     require(results.clients, column)
-    shown = describe(column)
+    shown = describe(results, column)
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
         arms = list(by_arm(results, rows))
@@ -54,7 +54,7 @@ def client_distribution(results: Results, metric: str | None = None) -> Figure:
 def mean_against_tail(results: Results) -> Figure:
     """Each run's mean accuracy over clients, against that of its lowest tenth."""
     require(results.runs, "client_mean", "client_tail")
-    across, up = describe("client_mean"), describe("client_tail")
+    across, up = describe(results, "client_mean"), describe(results, "client_tail")
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
         for position, own in by_arm(results, rows):

@@ -34,7 +34,7 @@ def learning_curves(results: Results, metric: str | None = None) -> Figure:
     if column in EPSILONS:
         raise InputError("a mean over seeds is no guarantee; use figures.epsilon_by_round")
     require(results.rounds, column)
-    shown = describe(column)
+    shown = describe(results, column)
     evaluated = finite_rows(results.rounds, column, "round")
     # A run that unlearns at the end also has the original's last evaluation, which makes no curve.
     evaluations = evaluated.groupby(["setting", "arm", "run"], observed=True).size().max()

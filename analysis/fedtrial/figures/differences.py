@@ -29,7 +29,7 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
     for name in names:
         if not (paired["metric"] == name).any():
             raise NothingToDrawError(f"no arm has a paired difference in {quote(name)}")
-    shown = [describe(name) for name in names]
+    shown = [describe(results, name) for name in names]
     if len({each.scale for each in shown}) > 1:
         raise InputError("metrics on one axis must all be in percent, or none of them")
     arms = list(results.comparisons["arm"].unique())
@@ -42,7 +42,7 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
             y = own["arm"].map(arms.index).astype(float) + 0.8 * ((index + 0.5) / len(names) - 0.5)
             x, low, high = (own[c] * shown[index].scale for c in ("mean_diff", "ci_low", "ci_high"))
             axes.hlines(y, low, high, color=style["color"], linewidth=1)
-            marked = own["p_holm"] < SIGNIFICANCE
+            marked = own["significant"] == 1
             axes.plot(x[marked], y[marked], **style, markersize=4)
             axes.plot(x[~marked], y[~marked], **style, markersize=4, markerfacecolor="white")
 

@@ -24,7 +24,7 @@ from fedtrial.figures.panels import (
     spaced,
 )
 from fedtrial.metrics import describe
-from fedtrial.results.privacy import ALL_TYPES, OBSERVERS, PLACE, by_type, guarantees
+from fedtrial.results.privacy import ALL_TYPES, OBSERVERS, PLACE, guarantees
 from fedtrial.results.study import Results
 
 SEEN = {
@@ -68,8 +68,9 @@ def accuracy_against_epsilon(results: Results, observer: str = "server") -> Figu
     column = _column(results, observer)
     metric = main_metric(results)
     require(results.clients, metric)
-    shown = describe(metric)
-    types = by_type(results.runs, results.clients, metric)
+    shown = describe(results, metric)
+    types = results.tables["privacy_types"].astype(results.runs.dtypes[PLACE].to_dict())
+    types.loc[types["metric"] != metric, ["mean", "min", "max"]] = np.nan
     last = int(types["privacy_type"].max())
 
     def size(kind: int) -> float:

@@ -24,7 +24,7 @@ def reward_against_strength(results: Results, penalties: Sequence[float] | None 
     """A panel for each `attack_curve`, with a line for each C. The noisy reply has those run."""
     if penalties is not None and not all(0 <= each < math.inf for each in penalties):
         raise InputError("a penalty is a finite number, and at least 0")
-    found = find_curves(results.runs)
+    found = find_curves(results)
     if not found:
         raise NothingToDrawError("no attack has finished beside the same attack at strength 0")
     usable = [(curve, own) for curve in found if (own := curve.penalties(penalties))]

@@ -35,7 +35,7 @@ def forgetting_against_cost(results: Results, metric: str = "forget_accuracy") -
     """Any column of `results.runs` that has an original, a retrained and a noise value."""
     columns = [f"{metric}_{suffix}" for suffix in (*REFERENCES, "noise")]
     require(results.runs, "cost", metric, *columns)
-    shown = describe(metric)
+    shown = describe(results, metric)
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
         arms = list(by_arm(results, rows))

@@ -2,34 +2,46 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 import pandas as pd
 
-from fedtrial.metrics import describe
+from fedtrial.metrics import Metric, describe
+from fedtrial.results.study import Results
 
 NONE = "\N{EN DASH}"
 
 
-def number(value: float, name: str, sign: str = "") -> str:
+def number(value: float, metric: Metric, sign: str = "") -> str:
     if math.isnan(value):
         return NONE
-    metric = describe(name)
     if metric.percent or metric.decimals:
-        return f"{value * metric.scale:{sign}.{metric.decimals or 2}f}"
+        return f"{value * metric.scale:{sign}.{2 if metric.percent else metric.decimals}f}"
     return f"{value:{sign}#.4g}".removesuffix(".")
 
 
-def spread(mean: float, std: float, name: str) -> str:
-    return number(mean, name) + ("" if math.isnan(std) else f" ({number(std, name)})")
+def spread(mean: float, std: float, metric: Metric) -> str:
+    return number(mean, metric) + ("" if math.isnan(std) else f" ({number(std, metric)})")
 
 
-def over_seeds(runs: pd.DataFrame, column: str, name: str = "") -> str:
-    """A column's mean and deviation, scaled as the metric `name`, by default its own."""
-    if column not in runs:
-        return NONE
-    return spread(runs[column].mean(), runs[column].std(), name or column)
+@dataclass(frozen=True)
+class Setting:
+    """What one setting's tables are made from."""
+
+    results: Results
+    runs: pd.DataFrame
+    summaries: dict[Any, Any]  # its rows of /summaries, by arm and metric
+
+    def over_seeds(self, arm: object, column: str, name: str = "") -> str:
+        """A column's mean and deviation, scaled as the metric `name`, by default its own."""
+        row = self.summaries.get((arm, column))
+        metric = describe(self.results, name or column)
+        return spread(row["mean"], row["std"], metric) if row else NONE
+
+    def headings(self, names: Iterable[str]) -> list[str]:
+        return [describe(self.results, name).axis for name in names]
 
 
 def seeds(status: "pd.Series[Any]") -> str:
@@ -55,17 +67,17 @@ def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) 
     )
 
 
-def arm_table(caption: str, runs: pd.DataFrame, names: Sequence[str]) -> str:
+def arm_table(caption: str, setting: Setting, names: Sequence[str], with_tuned: bool) -> str:
     """A row for each arm, with these columns over its seeds, and any tuned options."""
-    tuned = ["tuned"] if "tuned" in runs else []
+    tuned = ["tuned"] if with_tuned and "tuned" in setting.runs else []
     rows = [
         [
             str(arm),
             seeds(own["status"]),
-            *(over_seeds(own, name) for name in names),
+            *(setting.over_seeds(arm, name) for name in names),
             *(str(own[name].iloc[0]) or NONE for name in tuned),
         ]
-        for arm, own in runs.groupby("arm", observed=True)
+        for arm, own in setting.runs.groupby("arm", observed=True)
     ]
-    headings = [*(describe(name).axis for name in names), *map(str.title, tuned)]
+    headings = [*setting.headings(names), *map(str.title, tuned)]
     return table(caption, ["Arm", "Seeds", *headings], rows)

@@ -3,12 +3,9 @@
 import math
 from decimal import ROUND_CEILING, Context
 
-import pandas as pd
-
 from fedtrial.metrics import describe
-from fedtrial.report.cells import NONE, arm_table, over_seeds, present, seeds, spread, table
-from fedtrial.results.privacy import ALL_TYPES, EPSILONS, OBSERVERS, by_type, guarantees
-from fedtrial.results.rewards import without_rounding
+from fedtrial.report.cells import NONE, Setting, arm_table, present, seeds, spread, table
+from fedtrial.results.privacy import ALL_TYPES, EPSILONS, OBSERVERS, guarantees
 
 FORGETTING = [
     "accuracy",
@@ -37,37 +34,38 @@ ABOUT = {
 }
 
 
-def unlearning_tables(runs: pd.DataFrame) -> str:
-    gaps = [str(name) for name in runs if str(name).endswith((".parity_gap", ".odds_gap"))]
-    return _beside_references("Forgetting", runs, present(runs, FORGETTING)) + _beside_references(
-        "Cost and side effects", runs, present(runs, ["cost", *HARM, *gaps])
-    )
+def unlearning_tables(setting: Setting) -> str:
+    gaps = [str(name) for name in setting.runs if str(name).endswith((".parity_gap", ".odds_gap"))]
+    forgetting = _beside_references("Forgetting", setting, FORGETTING)
+    return forgetting + _beside_references("Cost and side effects", setting, ["cost", *HARM, *gaps])
 
 
 # The columns that show whether two arms have the same references.
-TELLING = ["seed", "distance_noise", "forget_rows", "lira_auc_original"] + [
+COMPARED = ["seed", "distance_noise", "forget_rows", "lira_auc_original"] + [
     f"{name}_{reference}"
     for name in ("accuracy", "forget_accuracy", "membership_auc")
     for reference in ("original", "retrained")
 ]
 
 
-def _beside_references(subject: str, runs: pd.DataFrame, names: list[str]) -> str:
-    """Arms that share their references, on the same seeds, are followed by them."""
-    families: dict[bytes, list[pd.DataFrame]] = {}
-    for _, own in runs.groupby("arm", observed=True):
-        telling = own.filter(TELLING)
-        families.setdefault(telling.to_numpy(float).tobytes(), []).append(own)
+def _beside_references(subject: str, setting: Setting, names: list[str]) -> str:
+    """Arms with the same original and retrained models are followed by those models' rows."""
+    names = present(setting.runs, names)
+    groups: dict[bytes, dict[str, str]] = {}
+    for arm, own in setting.runs.groupby("arm", observed=True):
+        references = own.filter(COMPARED).to_numpy(float).tobytes()
+        groups.setdefault(references, {})[str(arm)] = seeds(own["status"])
     rows = []
-    for family in families.values():
-        for own in family:
-            cells = [over_seeds(own, name) for name in names]
-            rows.append([str(own["arm"].iloc[0]), seeds(own["status"]), *cells])
+    for group in groups.values():
+        for arm, done in group.items():
+            rows.append([arm, done, *(setting.over_seeds(arm, name) for name in names)])
+        first = next(iter(group))
         for label, suffix in REFERENCES.items():
-            cells = [over_seeds(family[0], _reference(name, suffix), name) for name in names]
+            cells = [setting.over_seeds(first, _reference(name, suffix), name) for name in names]
             if set(cells) != {NONE}:
-                rows.append([label, str(family[0][f"accuracy{suffix}"].count()), *cells])
-    headings = ["Arm", "Seeds", *(describe(name).axis for name in names)]
+                count = setting.summaries[first, f"accuracy{suffix}"]["n"]
+                rows.append([label, str(count), *cells])
+    headings = ["Arm", "Seeds", *setting.headings(names)]
     return table(f"{subject}: mean (standard deviation) over seeds", headings, rows)
 
 
@@ -78,13 +76,15 @@ def _reference(name: str, suffix: str) -> str:
     return "" if name + suffix in UNSHARED else name + suffix
 
 
-def privacy_table(runs: pd.DataFrame, clients: pd.DataFrame, setting: str) -> str:
-    terms = {row["arm"]: row for row in guarantees(runs).to_dict("records")}
+def privacy_table(setting: Setting) -> str:
+    terms = {row["arm"]: row for row in guarantees(setting.runs).to_dict("records")}
     if not terms:
         return ""
-    metric = "accuracy" if present(runs, ["accuracy"]) else "loss"
+    types = setting.results.tables["privacy_types"]
+    types = types[types["setting"] == setting.runs["setting"].iloc[0]]
+    metric = describe(setting.results, types["metric"].iloc[0])
     rows = []
-    for row in by_type(runs, clients[clients["setting"] == setting], metric).to_dict("records"):
+    for row in types.to_dict("records"):
         kind = "" if row["privacy_type"] == ALL_TYPES else f", type {row['privacy_type']}"
         cells = [f"{row['arm']}{kind}", spread(row["mean"], row["std"], metric)]
         if own := terms.get(row["arm"]):
@@ -94,7 +94,7 @@ def privacy_table(runs: pd.DataFrame, clients: pd.DataFrame, setting: str) -> st
         else:
             rows.append([*cells, *[NONE] * (3 + len(EPSILONS)), "no guarantee"])
     epsilons = [f"ε against {observer}" for observer in OBSERVERS.values()]
-    headings = ["Arm", describe(metric).client_axis, "β", "Budget", *epsilons, "δ", "Neighbours"]
+    headings = ["Arm", metric.client_axis, "β", "Budget", *epsilons, "δ", "Neighbours"]
     return table("Privacy by type of client", headings, rows)
 
 
@@ -105,9 +105,8 @@ def _bound(epsilon: float) -> str:
     return f"{float(Context(4, ROUND_CEILING).create_decimal(f'{epsilon:.10g}')):.4g}"
 
 
-def incentives_table(runs: pd.DataFrame) -> str:
-    if not present(runs, ["attacker_reward"]):
+def incentives_table(setting: Setting) -> str:
+    if not present(setting.runs, ["attacker_reward"]):
         return ""
     caption = "Incentives: mean (standard deviation) over seeds"
-    shown = runs.assign(attacker_charge=without_rounding(runs["attacker_charge"], runs))
-    return arm_table(caption, shown.drop(columns="tuned", errors="ignore"), present(runs, REWARDS))
+    return arm_table(caption, setting, present(setting.runs, REWARDS), with_tuned=False)

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from fedtrial.metrics import SIGNIFICANCE, describe
-from fedtrial.report.cells import NONE, arm_table, number, present, table
+from fedtrial.metrics import SIGNIFICANCE, Metric, describe
+from fedtrial.report.cells import NONE, Setting, arm_table, number, present, table
 from fedtrial.report.suites import ABOUT, incentives_table, privacy_table, unlearning_tables
 from fedtrial.results.study import Results
 
@@ -42,16 +42,19 @@ def results_section(results: Results) -> str:
     ]
     state = " open" if len(results.settings) <= MAX_OPEN_SETTINGS else ""
     comparisons = dict(iter(results.comparisons.groupby("setting", observed=True)))
-    for setting, runs in results.runs.groupby("setting", observed=True):
+    summaries = dict(iter(results.tables["summaries"].groupby("setting", observed=True)))
+    for title, runs in results.runs.groupby("setting", observed=True):
+        rows = summaries[title].to_dict("records")
+        setting = Setting(results, runs, {(row["arm"], row["metric"]): row for row in rows})
         unlearns, is_audited = (present(runs, [name]) for name in ("unlearn_seconds", "cost"))
         summarised = IN_UNLEARNING if unlearns else SUMMARISED
-        tables = unlearning_tables(runs) if is_audited else _summary(runs, summarised)
-        if setting in comparisons:
+        tables = unlearning_tables(setting) if is_audited else _summary(setting, summarised)
+        if title in comparisons:
             compared = IN_UNLEARNING if unlearns else COMPARED
-            tables += _differences(comparisons[setting], compared)
-        tables += privacy_table(runs, results.clients, str(setting)) + incentives_table(runs)
-        heading = f"<summary>{escape(str(setting))}</summary>"
-        parts.append(f"<details{state}>{heading}{tables}</details>" if setting else tables)
+            tables += _differences(results, comparisons[title], compared)
+        tables += privacy_table(setting) + incentives_table(setting)
+        heading = f"<summary>{escape(str(title))}</summary>"
+        parts.append(f"<details{state}>{heading}{tables}</details>" if title else tables)
     return "\n".join(parts)
 
 
@@ -74,33 +77,35 @@ def _span(values: "pd.Series[Any]") -> str:
     return f"{low} to {high}" if low < high else str(low)
 
 
-def _summary(runs: pd.DataFrame, summarised: list[str]) -> str:
+def _summary(setting: Setting, summarised: list[str]) -> str:
+    runs = setting.runs
     names = present(runs, summarised)
     if "accuracy" not in names:
         names.insert(0, "loss")
     if runs["global_accuracy"].equals(runs["accuracy"]):
         names = [name for name in names if name != "global_accuracy"]
-    return arm_table("Mean (standard deviation) over seeds", runs, names)
+    return arm_table("Mean (standard deviation) over seeds", setting, names, with_tuned=True)
 
 
-def _differences(comparisons: pd.DataFrame, compared: list[str]) -> str:
+def _differences(results: Results, comparisons: pd.DataFrame, compared: list[str]) -> str:
     paired = comparisons.dropna(subset="mean_diff")
     cells = {(row["arm"], row["metric"]): row for row in paired.to_dict("records")}
     if paired.empty:
         return ""
     names = [name for name in compared if (paired["metric"] == name).any()] or ["loss"]
+    shown = {name: describe(results, name) for name in names}
     rows = [
-        [str(arm), str(pairs), *(_difference(cells.get((arm, name)), name) for name in names)]
+        [str(arm), str(pairs), *(_difference(cells.get((arm, x)), shown[x]) for x in names)]
         for arm, pairs in comparisons.groupby("arm", observed=True)["n"].max().items()
     ]
-    headings = [describe(name).axis.replace("(%)", "(points)") for name in names]
+    headings = [shown[name].axis.replace("(%)", "(points)") for name in names]
     caption = f"Paired difference from {paired['baseline'].iloc[0]} [95% interval]"
     return table(caption, ["Arm", "Pairs", *headings], rows)
 
 
-def _difference(row: dict[Any, Any] | None, name: str) -> str:
+def _difference(row: dict[Any, Any] | None, metric: Metric) -> str:
     if row is None:
         return NONE
-    mean, low, high = (number(row[key], name, "+") for key in ("mean_diff", "ci_low", "ci_high"))
-    mark = "*" if row["p_holm"] < SIGNIFICANCE else "\N{FIGURE SPACE}"
+    mean, low, high = (number(row[key], metric, "+") for key in ("mean_diff", "ci_low", "ci_high"))
+    mark = "*" if row["significant"] else "\N{FIGURE SPACE}"
     return mean + ("" if math.isnan(row["ci_low"]) else f" [{low}, {high}]") + mark

@@ -3,7 +3,6 @@
 import os
 import shlex
 import warnings
-from collections import Counter
 from pathlib import Path
 
 import h5py
@@ -11,6 +10,7 @@ import pandas as pd
 
 from fedtrial.errors import InputError
 from fedtrial.hdf5 import opening, text_attribute
+from fedtrial.results import version_1
 from fedtrial.results.manifest import Manifest, Place, read_manifest
 from fedtrial.results.study import Results
 from fedtrial.results.table import read_table
@@ -38,8 +38,17 @@ def load(folder: str | os.PathLike[str]) -> Results:
             list(dict.fromkeys(place.arm for place in manifest.places))
         )
         stored["runs"]["arm"] = column.cat.remove_unused_categories()
-        keys = _swept_keys(stored["runs"])
-        tables = {key: _placed(table, stored["runs"], keys) for key, table in stored.items()}
+        runs, is_old = stored["runs"], "swept" not in stored
+        if is_old:
+            keys, cautions, labels = version_1.swept_keys(runs), [], version_1.MEASURES
+        else:
+            keys, cautions = list(stored.pop("swept").column), list(stored.pop("cautions").text)
+            measures = stored.pop("measures")[["metric", "label", "percent", "decimals"]]
+            labels = {row[0]: row[1:] for row in measures.itertuples(index=False)}
+        tables = {key: _placed(table, runs, keys) for key, table in stored.items()}
+        if is_old:
+            derived = version_1.derived_tables(tables, keys)
+            tables |= {key: _placed(table, runs, keys) for key, table in derived.items()}
     notes = []
     if missing := len(manifest.places) - len(places):
         notes.append(f"{missing} of the study's {len(manifest.places)} runs have not finished.")
@@ -47,19 +56,7 @@ def load(folder: str | os.PathLike[str]) -> Results:
     if manifest.paired_by_seed:
         arms = ", ".join(manifest.paired_by_seed)
         notes.append(f"Paired by seed alone, since the data or the partition differs: {arms}.")
-    return Results(path.parent, name, keys, tables, notes + _mixed_numerics(stored["runs"]))
-
-
-def _mixed_numerics(runs: pd.DataFrame) -> list[str]:
-    """A run whose numerics changed on the way has a name such as "1 (avx2) then 2"."""
-    counts = Counter(runs.drop_duplicates("run").get("numerics", ()))
-    if len(counts) < 2 and not any(" then " in kind for kind in counts):
-        return []
-    kinds = (f"{n} run{'s' * (n != 1)} with version {kind}" for kind, n in counts.items())
-    return [
-        f"Mixed numerics: {'; '.join(kinds)}. Rounding alone can make such runs differ, even "
-        "significantly. To compare like with like, run the study into a new folder."
-    ]
+    return Results(path.parent, name, keys, tables, notes + cautions, labels)
 
 
 def _remedy(folder: Path) -> str:
@@ -103,11 +100,6 @@ def _finished(folder: Path, run: str) -> bool:
             return list(summary["run"]) == [run]
     except InputError:
         return False
-
-
-def _swept_keys(runs: pd.DataFrame) -> list[str]:
-    columns = list(runs.columns)
-    return columns[columns.index("status") + 1 : columns.index("diverged_round")]
 
 
 def _placed(table: pd.DataFrame, runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

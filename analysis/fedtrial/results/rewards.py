@@ -1,14 +1,14 @@
-"""Pairs each attack with honesty, seed by seed, as the program's report does."""
+"""The program's reward curves, for the runs that are selected."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-RISES = ["attacker_payoff", "attacker_charge"]
-POINT = ["penalty", "attack_strength"]
+from fedtrial.results.study import Results
+
+POINT = ["attack_curve", "penalty", "attack_strength"]
 
 
 @dataclass(frozen=True)
@@ -17,23 +17,27 @@ class Curve:
 
     runs: pd.DataFrame
     is_priced: bool  # one run serves every penalty
-    rises: pd.DataFrame  # over strength 0, for each point and seed; NaN where a point diverged
+    points: pd.DataFrame  # its rows of /reward_curves
+    seeds: pd.DataFrame  # its rows of /reward_seeds
 
     def gains(self, penalty: float) -> pd.DataFrame:
         """An attacker's reward less an honest player's: the seeds' mean and range, by strength."""
-        rows = self.rises if self.is_priced else self.rises[self.rises["penalty"] == penalty]
-        gain = rows["attacker_payoff"] - penalty * rows["attacker_charge"]
-        return gain.groupby(rows["attack_strength"]).agg(["mean", "min", "max"])
+        mean, seeds = (
+            rows.assign(reward=rows["gain"] - penalty * rows["charge"])[
+                (rows["penalty"] == penalty) | self.is_priced
+            ].groupby("attack_strength")["reward"]
+            for rows in (self.points, self.seeds)
+        )
+        return seeds.agg(["min", "max"]).assign(mean=mean.first())
 
     def break_even(self) -> float:
         """The smallest price at which no strength gains on average, which may be infinite."""
-        gain, charge = (self.rises.groupby("attack_strength")[name].mean() for name in RISES)
-        return float(max((gain / charge.where(charge > 0, 0))[gain > 0], default=0))
+        return float(self.points["break_even"].max())
 
     def penalties(self, wanted: Sequence[float] | None) -> list[float]:
         """By default those run; or 0, the study's own, and powers of ten around break-even."""
         if not self.is_priced:
-            judged = self.rises[self.rises["attack_strength"] > 0].dropna()
+            judged = self.points[self.points["attack_strength"] > 0].dropna(subset="gain")
             return sorted(c for c in set(judged["penalty"]) if wanted is None or c in wanted)
         if wanted is not None:
             return sorted(set(wanted))
@@ -43,31 +47,22 @@ class Curve:
         return sorted({0.0, float(self.runs["penalty"].max()), *around})
 
 
-def find_curves(runs: pd.DataFrame) -> list[Curve]:
+def as_points(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs with an attacker. As in /reward_curves, a penalty that is only a price is 0."""
+    rows = runs[runs["attackers"] > 0]
+    return rows.assign(penalty=rows["penalty"].where(rows["mechanism_name"] == "noisy-reply", 0))
+
+
+def find_curves(results: Results) -> list[Curve]:
     """Those in which some attack can be set against strength 0, in the study's order."""
-    if "attack_curve" not in runs:
+    if "attack_curve" not in results.runs:
         return []
-    attacked = runs[runs["attackers"] > 0]
-    curves = [_curve(own) for _, own in attacked.groupby("attack_curve", observed=True, sort=False)]
-    return [each for each in curves if (each.rises.dropna()["attack_strength"] > 0).any()]
-
-
-def without_rounding(charge: "pd.Series[Any]", runs: pd.DataFrame) -> "pd.Series[Any]":
-    """Net charges that cancel leave only rounding."""
-    return charge.mask(charge.abs() < 1e-12 * runs["attacker_deviation"], 0)
-
-
-def _curve(runs: pd.DataFrame) -> Curve:
-    is_priced = runs["mechanism_name"].iloc[0] != "noisy-reply"
-    rows = runs.assign(penalty=0.0) if is_priced else runs
-    rows = rows[[*POINT, "seed", "status", "attacker_deviation", *RISES]]
-    rows = rows.drop_duplicates([*POINT, "seed"])
-    honest = rows[rows["attack_strength"] == 0]
-    pairs = rows.merge(honest, on=["penalty", "seed"], suffixes=("", "_honest"))
-    # A diverged seed did harm without bound, so the other seeds alone would understate the attack.
-    diverged = (pairs["status"] == "diverged") | (pairs["status_honest"] == "diverged")
-    lost = diverged.groupby([pairs[name] for name in POINT]).transform("any")
-    gain, charge = (pairs[name] - pairs[f"{name}_honest"] for name in RISES)
-    charge = without_rounding(charge, pairs)
-    rises = pairs[POINT].assign(attacker_payoff=gain.mask(lost), attacker_charge=charge.mask(lost))
-    return Curve(runs, is_priced, rises)
+    curves = []
+    for _, own in as_points(results.runs).groupby("attack_curve", observed=True, sort=False):
+        honest = own["penalty"][own["attack_strength"] == 0]
+        chosen = own.loc[own["penalty"].isin(honest), POINT].drop_duplicates()
+        points, seeds = (chosen.merge(results.tables[f"reward_{x}"]) for x in ("curves", "seeds"))
+        if points["gain"][points["attack_strength"] > 0].notna().any():
+            is_priced = own["mechanism_name"].iloc[0] != "noisy-reply"
+            curves.append(Curve(results.runs.loc[own.index], is_priced, points, seeds))
+    return curves

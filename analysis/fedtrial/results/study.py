@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -19,8 +19,9 @@ class Results:
     folder: Path
     name: str
     swept: list[str]  # the columns of the swept keys
-    tables: dict[str, pd.DataFrame]  # every table of results.h5, by name
+    tables: dict[str, pd.DataFrame]  # the tables of results in results.h5, by name
     notes: list[str]  # what a reader of these numbers must know
+    _labels: dict[str, tuple[str, int, int]] = field(default_factory=dict)  # for metrics.describe
 
     @property
     def runs(self) -> pd.DataFrame:
