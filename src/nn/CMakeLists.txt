@@ -1,7 +1,7 @@
 ft_library(nn
   SOURCES blas.c clip.c constant.c conv.c conv_tables.c cpu.c curvature.c dense.c dropout.c
-          estimate.c groupnorm.c layout.c loss.c model.c net.c openblas.c pass.c pool.c samples.c
-          start.c vector.c winograd.c workspace.c
+          estimate.c groupnorm.c layer.c layout.c loss.c model.c net.c openblas.c pass.c pool.c start.c
+          vector.c winograd.c workspace.c
   USES ft_store ${CMAKE_DL_LIBS} m)
 
 # Compiles the kernels as the object library `target`, with tables named after `build` and vectors

@@ -82,7 +82,7 @@ static void apply(float *parameters, const float *gradient, const ft_step *step,
 
 static void outer(const ft_outer *o) {
     ft_openblas.sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, o->units, (int)o->pitch, o->rows, 1,
-                      o->slopes, (int)o->slopes_pitch, o->inputs, (int)o->pitch, o->adds,
+                      o->gradients, (int)o->gradients_pitch, o->inputs, (int)o->pitch, o->adds,
                       o->gradient + o->offset, (int)o->pitch);
     if (o->step)
         apply(o->parameters, o->gradient, o->step, o->offset, o->units * o->pitch);

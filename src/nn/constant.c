@@ -4,7 +4,7 @@
 #include "nn/kernels/rows.h"
 #include "nn/layer.h"
 
-static ft_status fit(ft_layer *layer, ft_error *error) {
+static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     (void)error;
     const int units = (int)((const ft_dense_options *)layer->options)->units;
     layer->out = (ft_shape){1, 1, units};
@@ -24,19 +24,20 @@ static void backward(const ft_layer *layer, const void *state, const ft_layer_pa
     const size_t pitch = ft_pitch(layer->out);
     if (pass->gradient)
         FT_ROWS->add_rows(pass->gradient + layer->weights.bias_offset,
-                          pass->output_slopes + pass->skipped * pitch, pitch,
-                          pass->rows - pass->skipped, layer->weights.units);
+                          pass->output_gradients + pass->skipped_rows * pitch, pitch,
+                          pass->rows - pass->skipped_rows, layer->weights.units);
 }
 
-static ft_layer_work work(const ft_layer *layer) {
+static ft_layer_cost cost(const ft_layer *layer) {
     const double values = layer->weights.units;
-    return (ft_layer_work){.forward = 100 * values, .to_weights = 8 * values}; // with the loss
+    return (ft_layer_cost){.forward = 100 * values,
+                           .backward_weights = 8 * values}; // with the loss
 }
 
 const ft_layer_type ft_constant = {
     .component = {.name = "constant"},
-    .fit = fit,
+    .infer_shapes = infer_shapes,
     .forward = forward,
     .backward = backward,
-    .work = work,
+    .cost = cost,
 };

@@ -11,7 +11,7 @@ typedef struct {
     int64_t channels, kernel, padding;
 } conv_options;
 
-static ft_status fit(ft_layer *layer, ft_error *error) {
+static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     const conv_options *options = layer->options;
     const int kernel = (int)options->kernel, filters = (int)options->channels;
     const ft_shape in = layer->in, padded = ft_with_border(in, (int)options->padding);
@@ -41,7 +41,7 @@ static ft_status fit(ft_layer *layer, ft_error *error) {
 }
 
 static void prepare(const ft_layer *layer, ft_space *space, void *state) {
-    ft_conv_measure(layer, (int)((const conv_options *)layer->options)->padding, state);
+    ft_conv_choose(layer, (int)((const conv_options *)layer->options)->padding, state);
     ft_conv_tabulate(layer, space, state);
 }
 
@@ -72,14 +72,14 @@ static void convolve(const ft_layer *layer, const ft_conv_state *state, const ft
     const float *image = image_at(state, pass, row),
                 *bias = pass->parameters + layer->weights.bias_offset;
     float *output = pass->output + row * shape->out_pitch;
-    int32_t *winners = layer->pooled ? state->winners + row * shape->out_pitch : NULL;
+    int32_t *argmax = layer->pooled ? state->argmax + row * shape->out_pitch : NULL;
     if (state->uses_planes) {
         FT_PLANES->forward(shape, &state->planes, pass->parameters + layer->weights.offset, bias,
-                           image, output, pass->training ? winners : NULL);
+                           image, output, pass->training ? argmax : NULL);
     } else if (state->uses_winograd && layer->pooled) {
         ft_winograd_run(&state->winograd.forward, image, bias, false, state->before_pool);
-        FT_CHANNELS->pool_winners(state->unpooled, state->before_pool, shape->corners, output,
-                                  winners);
+        FT_CHANNELS->pool_with_argmax(state->unpooled, state->before_pool, shape->corners, output,
+                                      argmax);
     } else if (state->uses_winograd) {
         ft_winograd_run(&state->winograd.forward, image, bias, layer->relu, output);
     } else {
@@ -96,7 +96,7 @@ static void convolve(const ft_layer *layer, const ft_conv_state *state, const ft
                                            .sums = layer->pooled ? FT_SUMS_POOL : unpooled,
                                            .c = output,
                                            .c_pitch = shape->out.channels,
-                                           .winners = winners});
+                                           .argmax = argmax});
     }
 }
 
@@ -122,34 +122,34 @@ static void sparse_backward(const ft_layer *layer, const ft_conv_state *state,
     const ft_pooled *shape = &state->shape;
     ft_sparse sparse = state->lists;
     sparse.images = FT_MIN(sparse.images, pass->rows - row);
-    sparse.slopes = pass->output_slopes + row * shape->out_pitch;
-    sparse.winners = state->winners + row * shape->out_pitch;
-    // A short row of a patch crosses fewer cache lines in a shorter vector.
+    sparse.gradients = pass->output_gradients + row * shape->out_pitch;
+    sparse.argmax = state->argmax + row * shape->out_pitch;
+    // A patch's row of up to 8 floats fits AVX2's vector, which crosses fewer cache lines.
     const bool narrow = shape->kernel * shape->in.channels <= 8;
     (narrow ? FT_NARROW_SPARSE : FT_SPARSE)
-        ->to_weights(shape, &sparse, image_at(state, pass, row),
-                     pass->gradient + layer->weights.offset);
-    if (!pass->input_slopes)
+        ->backward_weights(shape, &sparse, image_at(state, pass, row),
+                           pass->gradient + layer->weights.offset);
+    if (!pass->input_gradients)
         return;
     const size_t pitch = ft_pitch(layer->in);
-    float *slopes = pass->input_slopes + row * pitch;
-    float *sums = state->padding ? state->bordered : slopes;
+    float *gradients = pass->input_gradients + row * pitch;
+    float *sums = state->padding ? state->bordered : gradients;
     memset(sums, 0, sparse.images * shape->in_pitch * sizeof *sums);
-    FT_SPARSE->to_input(shape, &sparse, pass->parameters + layer->weights.offset, sums);
+    FT_SPARSE->backward_input(shape, &sparse, pass->parameters + layer->weights.offset, sums);
     for (int i = 0; state->padding && i < sparse.images; i++)
-        drop_border(slopes + i * pitch, sums + i * shape->in_pitch, layer->in, state->padding);
+        drop_border(gradients + i * pitch, sums + i * shape->in_pitch, layer->in, state->padding);
 }
 
 static void full_backward(const ft_layer *layer, const ft_conv_state *state,
                           const ft_layer_pass *pass, int row) {
     const ft_pooled *shape = &state->shape;
-    const float *slopes = pass->output_slopes + row * shape->out_pitch;
+    const float *gradients = pass->output_gradients + row * shape->out_pitch;
     for (int y = 0; y < shape->kernel; y++)
         FT_PRODUCT->multiply(&(ft_product){
             .rows = shape->out.channels,
             .columns = shape->line,
             .depth = state->patches,
-            .a = slopes,
+            .a = gradients,
             .a_rows = state->filters,
             .a_depth = state->positions,
             .b = image_at(state, pass, row) + y * shape->in.width * shape->in.channels,
@@ -157,9 +157,9 @@ static void full_backward(const ft_layer *layer, const ft_conv_state *state,
             .sums = FT_SUMS_ADD,
             .c = pass->gradient + layer->weights.offset + y * shape->line,
             .c_pitch = shape->pitch});
-    if (!pass->input_slopes)
+    if (!pass->input_gradients)
         return;
-    add_border(state->bordered, slopes, shape->out, shape->kernel - 1 - state->padding);
+    add_border(state->bordered, gradients, shape->out, shape->kernel - 1 - state->padding);
     FT_PRODUCT->multiply(&(ft_product){.rows = layer->in.height * layer->in.width,
                                        .columns = layer->in.channels,
                                        .depth = shape->kernel * shape->kernel * shape->out.channels,
@@ -168,7 +168,7 @@ static void full_backward(const ft_layer *layer, const ft_conv_state *state,
                                        .a_depth = state->bordered_taps,
                                        .b = pass->parameters + layer->weights.offset,
                                        .b_depth = state->weight_taps,
-                                       .c = pass->input_slopes + row * ft_pitch(layer->in),
+                                       .c = pass->input_gradients + row * ft_pitch(layer->in),
                                        .c_pitch = layer->in.channels});
 }
 
@@ -176,14 +176,14 @@ static void winograd_backward(const ft_layer *layer, const ft_conv_state *state,
                               const ft_layer_pass *pass) {
     const ft_pooled *shape = &state->shape;
     ft_winograd_start_backward(&state->winograd, pass->parameters + layer->weights.offset);
-    for (int row = pass->skipped; row < pass->rows; row++) {
-        const float *slopes = pass->output_slopes + row * shape->out_pitch;
-        ft_winograd_add_gradient(&state->winograd, image_at(state, pass, row), slopes);
-        if (!pass->input_slopes)
+    for (int row = pass->skipped_rows; row < pass->rows; row++) {
+        const float *gradients = pass->output_gradients + row * shape->out_pitch;
+        ft_winograd_add_gradient(&state->winograd, image_at(state, pass, row), gradients);
+        if (!pass->input_gradients)
             continue;
-        add_border(state->bordered, slopes, shape->out, shape->kernel - 1 - state->padding);
+        add_border(state->bordered, gradients, shape->out, shape->kernel - 1 - state->padding);
         ft_winograd_run(&state->winograd.backward, state->bordered, NULL, false,
-                        pass->input_slopes + row * ft_pitch(layer->in));
+                        pass->input_gradients + row * ft_pitch(layer->in));
     }
     ft_winograd_finish_backward(&state->winograd, pass->gradient + layer->weights.offset);
 }
@@ -193,36 +193,36 @@ static void backward(const ft_layer *layer, const void *memory, const ft_layer_p
     const ft_conv_state *state = memory;
     const ft_pooled *shape = &state->shape;
     const int filters = shape->out.channels, span = shape->kernel * shape->in.channels;
-    for (int row = pass->skipped; row < pass->rows; row++)
+    for (int row = pass->skipped_rows; row < pass->rows; row++)
         FT_ROWS->add_rows(pass->gradient + layer->weights.bias_offset,
-                          pass->output_slopes + row * shape->out_pitch, filters,
+                          pass->output_gradients + row * shape->out_pitch, filters,
                           shape->out.height * shape->out.width, filters);
     if (layer->pooled)
-        for (int row = pass->skipped; row < pass->rows; row += state->lists.images)
+        for (int row = pass->skipped_rows; row < pass->rows; row += state->lists.images)
             sparse_backward(layer, state, pass, row);
     else if (state->uses_winograd)
         winograd_backward(layer, state, pass);
     else
-        for (int row = pass->skipped; row < pass->rows; row++)
+        for (int row = pass->skipped_rows; row < pass->rows; row++)
             full_backward(layer, state, pass, row);
-    // Whole vectors were added, so the padding has picked up the patches' neighbours.
+    // The kernels add whole vectors, which leaves stray sums in the filters' padding.
     float *line = pass->gradient + layer->weights.offset;
     for (int i = 0; span < shape->line && i < filters * shape->kernel; i++, line += shape->line)
         memset(line + span, 0, (shape->line - span) * sizeof *line);
 }
 
-static ft_layer_work work(const ft_layer *layer) {
+static ft_layer_cost cost(const ft_layer *layer) {
     ft_conv_state state;
-    ft_conv_measure(layer, (int)((const conv_options *)layer->options)->padding, &state);
+    ft_conv_choose(layer, (int)((const conv_options *)layer->options)->padding, &state);
     const ft_pooled *shape = &state.shape;
     const double filters = shape->out.channels, patches = state.patches;
     const double lanes = state.uses_planes ? 1.3 * filters : (double)ft_padded(shape->out.channels);
     const double pace = state.uses_winograd ? 0.75 : 1.15;
     const double forward = patches * lanes * (pace * state.taps + 12);
     if (!layer->pooled)
-        return (ft_layer_work){forward, pace * patches * filters * shape->pitch, forward};
+        return (ft_layer_cost){forward, pace * patches * filters * shape->pitch, forward};
     const double walk = patches / 4 * filters * (1.5 * shape->pitch + 60);
-    return (ft_layer_work){forward, walk, walk + 4 * patches * shape->pitch};
+    return (ft_layer_cost){forward, walk, walk + 4 * patches * shape->pitch};
 }
 
 static const ft_option options[] = {
@@ -237,11 +237,11 @@ const ft_layer_type ft_conv = {
                   .summary = "a square convolution of stride 1, then ReLU",
                   .options = options,
                   .options_size = sizeof(conv_options)},
-    .rectifies = true,
-    .fit = fit,
+    .has_relu = true,
+    .infer_shapes = infer_shapes,
     .prepare = prepare,
     .state_size = sizeof(ft_conv_state),
     .forward = forward,
     .backward = backward,
-    .work = work,
+    .cost = cost,
 };

@@ -1,4 +1,4 @@
-// The parts of a convolution layer. conv.c fits it and chooses among the kernels.
+// The parts of a convolution layer. conv_tables.c chooses its kernels, and conv.c runs them.
 #ifndef FT_NN_CONV_H
 #define FT_NN_CONV_H
 
@@ -10,28 +10,30 @@ typedef struct {
     int padding, patches, taps;
     float *padded; // the chunk's input with its border, if there is one
 
-    // Forward, with filters in the lanes,
+    // The usual forward pass, in which a vector holds neighbouring filters.
     float *packed; // the weights, transposed
     int32_t *input_taps, *packed_taps;
-    // or with cells in them.
+    // With few filters, a vector holds neighbouring output positions instead.
     bool uses_planes;
     ft_planes planes;
 
-    // Deep filters of side 3 to 5, in every pass but the sparse one.
+    // Winograd's method, for filters of side 3 to 5 with many channels. The backward pass of a
+    // pooled convolution never uses it.
     bool uses_winograd;
     ft_winograd winograd;
     ft_shape unpooled;
     float *before_pool; // one image
 
-    // Backward. `bordered` holds the input's slopes if pooled, and otherwise one output's.
+    // The backward pass. `bordered` holds gradients with a border: the input's if the layer is
+    // pooled, and otherwise those of one output image.
     float *bordered;
-    int32_t *winners;
+    int32_t *argmax;
     ft_sparse lists; // `images` is the most at a time
     int32_t *filters, *positions, *bordered_corners, *bordered_taps, *weight_taps;
 } ft_conv_state;
 
-// Sets the numbers in the state, and takes no memory.
-void ft_conv_measure(const ft_layer *layer, int padding, ft_conv_state *state);
+// Sets the state's sizes and chooses its kernels, without allocating.
+void ft_conv_choose(const ft_layer *layer, int padding, ft_conv_state *state);
 
 // Takes the memory and fills the tables.
 void ft_conv_tabulate(const ft_layer *layer, ft_space *space, ft_conv_state *state);

@@ -1,10 +1,11 @@
 // The tables of offsets that turn a convolution into matrix products.
 #include "nn/conv.h"
 
-// The sparse pass takes enough images at a time for a filter's list to repay starting it.
+// Starting a filter's list of non-zero gradients has a cost, so the sparse backward pass takes
+// enough images at a time to cover this many output positions.
 enum { CELLS_AT_A_TIME = 32 };
 
-void ft_conv_measure(const ft_layer *layer, int padding, ft_conv_state *state) {
+void ft_conv_choose(const ft_layer *layer, int padding, ft_conv_state *state) {
     const ft_weights *weights = &layer->weights;
     const ft_shape in = ft_with_border(layer->in, padding);
     const int side = layer->pooled ? 2 : 1;
@@ -73,7 +74,7 @@ static void tabulate_sparse(ft_space *space, ft_conv_state *state) {
     const ft_pooled *shape = &state->shape;
     const int cells = state->patches / 4;
     const size_t images = FT_MIN(space->rows, (CELLS_AT_A_TIME + cells - 1) / cells);
-    state->winners = ft_space_take(space, space->rows * shape->out_pitch);
+    state->argmax = ft_space_take(space, space->rows * shape->out_pitch);
     state->lists.images = (int)images;
     const size_t entries = (images * cells + 16) * shape->out.channels;
     state->lists.offsets = ft_space_take(space, entries);
@@ -84,18 +85,18 @@ static void tabulate_sparse(ft_space *space, ft_conv_state *state) {
         state->bordered = ft_space_take(space, images * shape->in_pitch);
 }
 
-// The input's slopes are the output's, with a border, convolved with the filters turned round.
+// The input's gradients are the output's, with a border, convolved with the filters flipped.
 static void tabulate_backward(const ft_layer *layer, ft_space *space, ft_conv_state *state) {
     const ft_pooled *shape = &state->shape;
     const int kernel = shape->kernel, filters = shape->out.channels, channels = shape->in.channels;
     const ft_shape bordered = ft_with_border(shape->out, kernel - 1 - state->padding);
-    const ft_shape turned = {kernel, kernel, filters};
+    const ft_shape flipped = {kernel, kernel, filters};
     state->filters = ft_space_steps(space, filters, 1);
     state->positions = ft_space_steps(space, state->patches, filters);
     state->bordered = ft_space_take(space, ft_shape_size(bordered));
     state->bordered_corners = list_corners(space, layer->in, 1, bordered);
-    state->bordered_taps = ft_space_grid(space, turned, 0, bordered.width * filters, filters, 1);
-    state->weight_taps = ft_space_grid(space, turned, (kernel - 1) * (shape->line + channels),
+    state->bordered_taps = ft_space_grid(space, flipped, 0, bordered.width * filters, filters, 1);
+    state->weight_taps = ft_space_grid(space, flipped, (kernel - 1) * (shape->line + channels),
                                        -shape->line, -channels, shape->pitch);
 }
 

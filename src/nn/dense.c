@@ -8,7 +8,7 @@ typedef struct {
     int32_t *units, *weight_rows, *output_rows; // offsets
 } dense_state;
 
-static ft_status fit(ft_layer *layer, ft_error *error) {
+static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     (void)error;
     const int units = (int)((const ft_dense_options *)layer->options)->units;
     layer->out = (ft_shape){1, 1, units};
@@ -44,32 +44,33 @@ static void forward(const ft_layer *layer, const void *state, const ft_layer_pas
                       pass->parameters + weights->bias_offset, layer->relu);
 }
 
-static void to_input(const ft_layer *layer, const dense_state *state, const ft_layer_pass *pass) {
+static void backward_input(const ft_layer *layer, const dense_state *state,
+                           const ft_layer_pass *pass) {
     const int columns = (int)ft_padded(ft_shape_size(layer->in));
     const int block = 48 * FT_MAX(1, FT_BLOCK_FLOATS / 48 / layer->weights.units); // whole tiles
     for (int first = 0; first < columns; first += block)
         FT_PRODUCT->multiply(&(ft_product){.rows = pass->rows,
                                            .columns = FT_MIN(block, columns - first),
                                            .depth = layer->weights.units,
-                                           .a = pass->output_slopes,
+                                           .a = pass->output_gradients,
                                            .a_rows = state->output_rows,
                                            .a_depth = state->units,
                                            .b = pass->parameters + layer->weights.offset + first,
                                            .b_depth = state->weight_rows,
-                                           .c = pass->input_slopes + first,
+                                           .c = pass->input_gradients + first,
                                            .c_pitch = layer->weights.pitch});
 }
 
 static void backward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
     const ft_weights *weights = &layer->weights;
-    if (pass->input_slopes)
-        to_input(layer, state, pass);
+    if (pass->input_gradients)
+        backward_input(layer, state, pass);
     if (!pass->gradient)
         return;
     FT_UPDATE->outer(&(ft_outer){.rows = pass->rows,
                                  .units = weights->units,
-                                 .slopes = pass->output_slopes,
-                                 .slopes_pitch = ft_pitch(layer->out),
+                                 .gradients = pass->output_gradients,
+                                 .gradients_pitch = ft_pitch(layer->out),
                                  .inputs = pass->input,
                                  .pitch = weights->pitch,
                                  .parameters = pass->parameters,
@@ -78,13 +79,13 @@ static void backward(const ft_layer *layer, const void *state, const ft_layer_pa
                                  .step = pass->step,
                                  .adds = pass->first_row > 0});
     if (weights->has_bias)
-        FT_ROWS->add_rows(pass->gradient + weights->bias_offset, pass->output_slopes,
+        FT_ROWS->add_rows(pass->gradient + weights->bias_offset, pass->output_gradients,
                           ft_pitch(layer->out), pass->rows, weights->units);
 }
 
-static ft_layer_work work(const ft_layer *layer) {
+static ft_layer_cost cost(const ft_layer *layer) {
     const double products = 1.1 * layer->weights.units * layer->weights.pitch;
-    return (ft_layer_work){products, products, products};
+    return (ft_layer_cost){products, products, products};
 }
 
 static const ft_option options[] = {
@@ -96,12 +97,12 @@ const ft_layer_type ft_dense = {
                   .summary = "a fully connected layer, then ReLU",
                   .options = options,
                   .options_size = sizeof(ft_dense_options)},
-    .rectifies = true,
-    .owns_weights = true,
-    .fit = fit,
+    .has_relu = true,
+    .fuses_step = true,
+    .infer_shapes = infer_shapes,
     .prepare = prepare,
     .state_size = sizeof(dense_state),
     .forward = forward,
     .backward = backward,
-    .work = work,
+    .cost = cost,
 };

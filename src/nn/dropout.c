@@ -12,7 +12,7 @@ typedef struct {
     float *factors; // laid out like the input
 } dropout_state;
 
-static ft_status fit(ft_layer *layer, ft_error *error) {
+static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     (void)error;
     layer->out = layer->in;
     return FT_OK;
@@ -46,15 +46,15 @@ static void forward(const ft_layer *layer, const void *state, const ft_layer_pas
 static void backward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
     const size_t count = pass->rows * ft_pitch(layer->in);
     if (pass->noise)
-        multiply(pass->input_slopes, pass->output_slopes, ((const dropout_state *)state)->factors,
-                 count);
+        multiply(pass->input_gradients, pass->output_gradients,
+                 ((const dropout_state *)state)->factors, count);
     else
-        memcpy(pass->input_slopes, pass->output_slopes, count * sizeof(float));
+        memcpy(pass->input_gradients, pass->output_gradients, count * sizeof(float));
 }
 
-static ft_layer_work work(const ft_layer *layer) {
+static ft_layer_cost cost(const ft_layer *layer) {
     const double values = ft_shape_size(layer->in);
-    return (ft_layer_work){.forward = 8 * values, .to_input = 80 * values};
+    return (ft_layer_cost){.forward = 8 * values, .backward_input = 80 * values};
 }
 
 static const ft_option options[] = {FT_OPTION(dropout_options, rate, FT_REAL, NULL, "[0, 1)",
@@ -67,10 +67,10 @@ const ft_layer_type ft_dropout = {
                   .paper = "Srivastava et al., JMLR 2014",
                   .options = options,
                   .options_size = sizeof(dropout_options)},
-    .fit = fit,
+    .infer_shapes = infer_shapes,
     .prepare = prepare,
     .state_size = sizeof(dropout_state),
     .forward = forward,
     .backward = backward,
-    .work = work,
+    .cost = cost,
 };

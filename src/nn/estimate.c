@@ -1,7 +1,8 @@
 // What a model will cost, from its shapes. The rates are those of a server core of about 2024, or
 // of about 2021 for AVX2, since newer servers have AVX-512.
 #include "nn/cpu.h"
-#include "nn/layer.h"
+#include "nn/model.h"
+#include "nn/sequential.h"
 
 ft_model_cost ft_model_estimate(const ft_model *model, int64_t batch) {
     static const double peak[] = {[FT_NO_FMA] = 1e9, [FT_PORTABLE] = 22e9, [FT_NEON] = 22e9,
@@ -10,9 +11,9 @@ ft_model_cost ft_model_estimate(const ft_model *model, int64_t batch) {
     double forward = row, backward = 0;
     for (int i = 0; i < model->count; i++) {
         const ft_layer *layer = &model->layers[i];
-        const ft_layer_work work = layer->type->work(layer);
-        forward += work.forward;
-        backward += work.to_weights + (layer->weights.offset ? work.to_input : 0);
+        const ft_layer_cost cost = layer->type->cost(layer);
+        forward += cost.forward;
+        backward += cost.backward_weights + (layer->weights.offset ? cost.backward_input : 0);
     }
     // A step also waits for the parameters to pass through the cache.
     const double step = 10000 + 11.0 * (double)ft_model_span(model, FT_WHOLE).size;

@@ -17,7 +17,7 @@ typedef struct {
     int members; // channels in a group
 } groupnorm_state;
 
-static ft_status fit(ft_layer *layer, ft_error *error) {
+static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     const int groups = (int)((const groupnorm_options *)layer->options)->groups;
     const ft_shape in = layer->in;
     if (in.channels % groups)
@@ -85,12 +85,12 @@ static void backward(const ft_layer *layer, const void *memory, const ft_layer_p
     const groupnorm_state *state = memory;
     const ft_shape shape = layer->in;
     const float *weights = pass->parameters + layer->weights.offset;
-    for (int row = pass->skipped; row < pass->rows; row++) {
+    for (int row = pass->skipped_rows; row < pass->rows; row++) {
         const size_t at = row * ft_pitch(shape);
         const float *means = state->means + row * shape.channels,
                     *scales = state->scales + row * shape.channels;
-        FT_CHANNELS->moments(shape, pass->input + at, means, pass->output_slopes + at, state->first,
-                             state->second);
+        FT_CHANNELS->moments(shape, pass->input + at, means, pass->output_gradients + at,
+                             state->first, state->second);
         average_groups(shape, state->members, state->first, weights, state->shift);
         average_groups(shape, state->members, state->second, weights, state->gain);
         for (int c = 0; c < shape.channels; c++) {
@@ -101,15 +101,15 @@ static void backward(const ft_layer *layer, const void *memory, const ft_layer_p
             state->weight[c] = weights[c] * scales[c];
         }
         const ft_affine map = {means, state->gain, state->shift, state->weight, .relu = false};
-        if (pass->input_slopes)
-            FT_CHANNELS->affine(shape, &map, pass->input + at, pass->output_slopes + at,
-                                pass->input_slopes + at);
+        if (pass->input_gradients)
+            FT_CHANNELS->affine(shape, &map, pass->input + at, pass->output_gradients + at,
+                                pass->input_gradients + at);
     }
 }
 
-static ft_layer_work work(const ft_layer *layer) {
+static ft_layer_cost cost(const ft_layer *layer) {
     const double values = ft_shape_size(layer->in);
-    return (ft_layer_work){30 * values, 25 * values, 15 * values};
+    return (ft_layer_cost){30 * values, 25 * values, 15 * values};
 }
 
 static const ft_option options[] = {
@@ -124,10 +124,10 @@ const ft_layer_type ft_groupnorm = {
                   .paper = "Wu and He, ECCV 2018",
                   .options = options,
                   .options_size = sizeof(groupnorm_options)},
-    .fit = fit,
+    .infer_shapes = infer_shapes,
     .prepare = prepare,
     .state_size = sizeof(groupnorm_state),
     .forward = forward,
     .backward = backward,
-    .work = work,
+    .cost = cost,
 };

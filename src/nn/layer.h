@@ -1,9 +1,11 @@
-// What a layer is, inside this folder. A type of layer is one file: its options, how it fits its
-// input, and its two passes.
+// The interface of a layer. Each type of layer is one file, which holds its options, the shapes
+// that follow from its input, and its forward and backward passes.
 #ifndef FT_NN_LAYER_H
 #define FT_NN_LAYER_H
 
-#include "nn/model.h"
+#include "base/choice.h"
+#include "fedtrial/step.h"
+#include "nn/samples.h"
 
 enum {
     FT_MAX_LAYERS = 100,
@@ -17,8 +19,8 @@ typedef struct ft_layer_type ft_layer_type;
 typedef struct {
     int units; // 0 in a layer without parameters
     ft_shape filter;
-    int line, pitch;
-    int dimensions; // of PyTorch's tensor: 1 for a scale, 2 for a matrix, 4 for filters
+    int line, pitch; // floats from one row of a filter to the next, and from one unit to the next
+    int dimensions;  // of PyTorch's tensor: 1 for a scale, 2 for a matrix, 4 for filters
     bool has_bias;
     size_t offset, bias_offset, end; // in the flat vector; multiples of 16
 } ft_weights;
@@ -29,25 +31,28 @@ typedef struct {
     int position; // in the model's list
     ft_shape in, out;
     bool relu;
-    bool pooled; // it has taken over the pool that followed it
+    bool pooled; // a convolution into which the following max-pool has been fused
     ft_weights weights;
 } ft_layer;
 
 // A chunk of a batch going through one layer. Rows lie ft_pitch() apart, and their values are
-// padded with zeros. A slope is the gradient of the loss at a value.
+// padded with zeros. `output_gradients` and `input_gradients` are the loss's gradients with respect
+// to those values, and `gradient` is its gradient with respect to the parameters.
 typedef struct {
     int rows;
-    int skipped; // rows that a backward pass leaves out; 0 if it is dense or has no parameters
+    // The backward pass leaves out this many rows at the start, so that it can give one row's
+    // gradient. Always 0 for a dense layer, and for one without parameters.
+    int skipped_rows;
     int64_t first_row;      // the chunk's place in its batch
     bool training;          // a backward pass will follow
     const ft_stream *noise; // NULL turns dropout off
-    float *parameters;      // whole; written only by a step
+    float *parameters;      // the whole model's; written only when `step` is set
     const float *input;
     float *output;
-    const float *output_slopes; // before the ReLU
-    float *input_slopes;        // NULL when they are not wanted
-    float *gradient;            // whole, and added to; NULL when the layer is frozen
-    const ft_step *step;        // see `owns_weights`
+    const float *output_gradients; // already taken back through the layer's ReLU
+    float *input_gradients;        // NULL when they are not wanted
+    float *gradient;               // the whole model's, added to; NULL if the layer is frozen
+    const ft_step *step;           // see `fuses_step`
 } ft_layer_pass;
 
 // Hands out a layer's working memory; without an arena it only counts.
@@ -69,23 +74,24 @@ int32_t *ft_space_grid(ft_space *space, ft_shape grid, int start, int by_row, in
 
 // The time of a pass for one row, in multiply-adds at the CPU's peak rate.
 typedef struct {
-    double forward, to_weights, to_input;
-} ft_layer_work;
+    double forward, backward_weights, backward_input;
+} ft_layer_cost;
 
 struct ft_layer_type {
     ft_component component;
-    bool rectifies; // a ReLU follows it
-    // Its backward pass sets the weights' gradient in a batch's first chunk, instead of adding to
-    // it; given a step, it takes that instead. The biases are treated like any others.
-    bool owns_weights;
+    bool has_relu; // a ReLU follows it
+    // If the pass has a `step`, the backward pass updates the weights in place and need not store
+    // their gradient. If not, a batch's first chunk overwrites that gradient, so nobody zeroes it.
+    // Neither applies to the biases.
+    bool fuses_step;
     // Sets `out` and the shape of the weights, or refuses.
-    ft_status (*fit)(ft_layer *layer, ft_error *error);
+    ft_status (*infer_shapes)(ft_layer *layer, ft_error *error);
     // Fills in the state, which is `state_size` bytes. May be NULL.
     void (*prepare)(const ft_layer *layer, ft_space *space, void *state);
     size_t state_size;
     void (*forward)(const ft_layer *layer, const void *state, const ft_layer_pass *pass);
     void (*backward)(const ft_layer *layer, const void *state, const ft_layer_pass *pass);
-    ft_layer_work (*work)(const ft_layer *layer);
+    ft_layer_cost (*cost)(const ft_layer *layer);
 };
 
 extern const ft_layer_type ft_dense, ft_conv, ft_pool, ft_groupnorm, ft_dropout;
@@ -97,45 +103,6 @@ typedef struct {
     int64_t units;
 } ft_dense_options;
 
-// A loss takes one row's outputs.
-typedef struct {
-    ft_component component;
-    // Sets the number of outputs, or refuses.
-    ft_status (*fit)(const ft_samples *samples, int *outputs, ft_error *error);
-    // Returns the loss, and sets `slopes` to its gradient times `scale`.
-    float (*measure)(const ft_samples *samples, int32_t row, const float *outputs, float scale,
-                     float *slopes);
-    int32_t (*predict)(const float *outputs, int count);
-} ft_loss;
-
-// ln(p / (1 - p)) for the label's chance p. A single output is the logit of class 1.
-float ft_margin(const float *outputs, int count, int32_t label);
-
-struct ft_model {
-    ft_layer *layers; // the last is the head
-    int count;
-    const ft_loss *loss;
-    ft_tensor *tensors;
-    int tensor_count;
-    const float *start; // portable; NULL when the first parameters are drawn
-    uint64_t start_digest;
-};
-
-static inline const ft_layer *ft_head(const ft_model *model) {
-    return &model->layers[model->count - 1];
-}
-
-// Lists the tensors, once every layer is in place.
-void ft_model_list_tensors(ft_arena *arena, ft_model *model);
-
-// Takes the start from a file, once the tensors are listed. Of a stored run's file it takes the
-// final model, or the `initial` one.
-ft_status ft_model_read_start(ft_arena *arena, const char *path, bool initial, ft_model *model,
-                              ft_error *error);
-
-// What ft_net_create takes.
-double ft_net_bytes(const ft_model *model);
-
 static inline int ft_shape_size(ft_shape shape) {
     return shape.height * shape.width * shape.channels;
 }
@@ -144,7 +111,8 @@ static inline size_t ft_padded(size_t count) {
     return (count + 15) / 16 * 16;
 }
 
-// Floats from one row to the next. Large powers of two would crowd into a few sets of the cache.
+// A pitch is the number of floats from one row to the next: PyTorch's stride. Multiples of 128 are
+// avoided, since such rows would compete for the same few sets of the cache.
 static inline size_t ft_pitch(ft_shape shape) {
     const size_t padded = ft_padded(ft_shape_size(shape));
     return padded % 128 ? padded : padded + 16;

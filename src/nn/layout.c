@@ -1,8 +1,9 @@
-// Between the kernels' layout of the parameters and the portable one.
+// Between the kernels' layout of the parameters and PyTorch's.
 #include <math.h>
 #include <string.h>
 
-#include "nn/layer.h"
+#include "nn/model.h"
+#include "nn/sequential.h"
 
 // The layers of a part, from `first` up to `end`.
 typedef struct {
@@ -57,34 +58,34 @@ static void convert(const ft_model *model, ft_part part, float *to, const float 
                     bool exporting) {
     const layer_range range = layers_of(model, part);
     const size_t start = ft_model_span(model, part).offset;
-    size_t portable = 0;
+    size_t exported = 0;
     for (const ft_layer *layer = range.first; layer < range.end; layer++) {
         const ft_weights *weights = &layer->weights;
         const ft_shape filter = weights->filter;
         const int flat_by[] = {1, weights->line, filter.channels};
-        const int portable_by[] = {filter.height * filter.width, filter.width, 1};
+        const int exported_by[] = {filter.height * filter.width, filter.width, 1};
         for (size_t unit = 0; unit < (size_t)weights->units; unit++) {
             const size_t flat = weights->offset - start + unit * weights->pitch;
             if (exporting)
-                copy_filter(filter, to + portable, portable_by, from + flat, flat_by);
+                copy_filter(filter, to + exported, exported_by, from + flat, flat_by);
             else
-                copy_filter(filter, to + flat, flat_by, from + portable, portable_by);
-            portable += ft_shape_size(filter);
+                copy_filter(filter, to + flat, flat_by, from + exported, exported_by);
+            exported += ft_shape_size(filter);
         }
         const size_t flat = weights->bias_offset - start;
-        memcpy(to + (exporting ? portable : flat), from + (exporting ? flat : portable),
+        memcpy(to + (exporting ? exported : flat), from + (exporting ? flat : exported),
                bias_count(weights) * sizeof *to);
-        portable += bias_count(weights);
+        exported += bias_count(weights);
     }
 }
 
-void ft_model_export(const ft_model *model, ft_part part, const float *flat, float *portable) {
-    convert(model, part, portable, flat, true);
+void ft_model_export(const ft_model *model, ft_part part, const float *flat, float *exported) {
+    convert(model, part, exported, flat, true);
 }
 
-void ft_model_import(const ft_model *model, ft_part part, const float *portable, float *flat) {
+void ft_model_import(const ft_model *model, ft_part part, const float *exported, float *flat) {
     memset(flat, 0, ft_model_span(model, part).size * sizeof *flat);
-    convert(model, part, flat, portable, false);
+    convert(model, part, flat, exported, false);
 }
 
 float *ft_model_mask(ft_arena *arena, const ft_model *model) {
@@ -141,19 +142,23 @@ const ft_tensor *ft_model_tensors(const ft_model *model, int *count) {
     return model->tensors;
 }
 
+const char *ft_model_loss(const ft_model *model) {
+    return model->loss->component.name;
+}
+
 int ft_model_depth(const ft_model *model) {
     return model->count;
 }
 
-void ft_model_initialise(const ft_model *model, uint64_t seed, float *portable) {
+void ft_model_initialise(const ft_model *model, uint64_t seed, float *exported) {
     if (model->start)
-        memcpy(portable, model->start, ft_model_parameters(model, FT_WHOLE) * sizeof *portable);
+        memcpy(exported, model->start, ft_model_parameters(model, FT_WHOLE) * sizeof *exported);
     else
-        ft_model_draw(model, seed, portable);
+        ft_model_draw(model, seed, exported);
 }
 
 // Scales start at 1 and their biases at 0; all else is uniform within 1 / sqrt(fan-in) of 0.
-void ft_model_draw(const ft_model *model, uint64_t seed, float *portable) {
+void ft_model_draw(const ft_model *model, uint64_t seed, float *exported) {
     for (int i = 0, number = 0; i < model->count; i++) {
         const ft_weights *weights = &model->layers[i].weights;
         if (!weights->units)
@@ -162,7 +167,7 @@ void ft_model_draw(const ft_model *model, uint64_t seed, float *portable) {
         const double bound = 1 / sqrt(ft_shape_size(weights->filter));
         const size_t count = weight_count(weights);
         for (size_t k = 0; k < count + bias_count(weights); k++)
-            *portable++ = weights->dimensions == 1
+            *exported++ = weights->dimensions == 1
                               ? (float)(k < count)
                               : (float)(bound * ((ft_random_bits(&stream) + 0.5) * 0x1p-31 - 1));
     }

@@ -1,8 +1,9 @@
+#include "nn/loss.h"
+
 #include <math.h>
 
 #include "base/elementary.h"
 #include "nn/kernels/rows.h"
-#include "nn/layer.h"
 #include "nn/negligible.h"
 
 static int32_t largest_output(const float *outputs, int count) {
@@ -15,7 +16,7 @@ static int32_t largest_output(const float *outputs, int count) {
     return best;
 }
 
-static ft_status fit_cross_entropy(const ft_samples *samples, int *outputs, ft_error *error) {
+static ft_status outputs_for_classes(const ft_samples *samples, int *outputs, ft_error *error) {
     if (!samples->labels)
         return FT_REFUSE(error, "",
                          "cross-entropy needs class labels, but the data has numeric targets; use "
@@ -24,31 +25,32 @@ static ft_status fit_cross_entropy(const ft_samples *samples, int *outputs, ft_e
     return FT_OK;
 }
 
-static float measure_cross_entropy(const ft_samples *samples, int32_t row, const float *outputs,
-                                   float scale, float *slopes) {
-    return FT_ROWS->cross_entropy(outputs, samples->outputs, samples->labels[row], scale, slopes);
+static float evaluate_cross_entropy(const ft_samples *samples, int32_t row, const float *outputs,
+                                    float scale, float *gradients) {
+    return FT_ROWS->cross_entropy(outputs, samples->outputs, samples->labels[row], scale,
+                                  gradients);
 }
 
-static ft_status fit_squared(const ft_samples *samples, int *outputs, ft_error *error) {
+static ft_status outputs_for_targets(const ft_samples *samples, int *outputs, ft_error *error) {
     (void)error;
     *outputs = samples->outputs;
     return FT_OK;
 }
 
-static float measure_squared(const ft_samples *samples, int32_t row, const float *outputs,
-                             float scale, float *slopes) {
+static float evaluate_squared(const ft_samples *samples, int32_t row, const float *outputs,
+                              float scale, float *gradients) {
     double total = 0;
     for (int i = 0; i < samples->outputs; i++) {
         const float target = samples->labels ? (float)(samples->labels[row] == i)
                                              : samples->targets[(size_t)row * samples->outputs + i];
         const float residual = outputs[i] - target;
         total += (double)residual * residual;
-        slopes[i] = scale * residual;
+        gradients[i] = scale * residual;
     }
     return (float)(total / 2);
 }
 
-static ft_status fit_two_classes(const ft_samples *samples, int *outputs, ft_error *error) {
+static ft_status outputs_for_two_classes(const ft_samples *samples, int *outputs, ft_error *error) {
     if (!samples->labels)
         return FT_REFUSE(error, "",
                          "this loss needs two classes, but the data has numeric targets");
@@ -59,19 +61,19 @@ static ft_status fit_two_classes(const ft_samples *samples, int *outputs, ft_err
     return FT_OK;
 }
 
-static float measure_sigmoid(const ft_samples *samples, int32_t row, const float *outputs,
-                             float scale, float *slopes) {
+static float evaluate_sigmoid(const ft_samples *samples, int32_t row, const float *outputs,
+                              float scale, float *gradients) {
     const double sign = samples->labels[row] ? 1 : -1;
     const double loss = isfinite(outputs[0]) ? 1 / (1 + ft_exp(sign * outputs[0])) : NAN;
-    slopes[0] = ft_zero_if_negligible(-scale * sign * loss * (1 - loss));
+    gradients[0] = ft_zero_if_negligible(-scale * sign * loss * (1 - loss));
     return (float)loss;
 }
 
-static float measure_logistic(const ft_samples *samples, int32_t row, const float *outputs,
-                              float scale, float *slopes) {
+static float evaluate_logistic(const ft_samples *samples, int32_t row, const float *outputs,
+                               float scale, float *gradients) {
     const double sign = samples->labels[row] ? 1 : -1;
     const double margin = isfinite(outputs[0]) ? sign * outputs[0] : NAN;
-    slopes[0] = ft_zero_if_negligible(-scale * sign / (1 + ft_exp(margin)));
+    gradients[0] = ft_zero_if_negligible(-scale * sign / (1 + ft_exp(margin)));
     return (float)(ft_log1p(ft_exp(-fabs(margin))) - fmin(margin, 0));
 }
 
@@ -82,32 +84,32 @@ static int32_t sign_of_output(const float *outputs, int count) {
 
 static const ft_loss cross_entropy = {
     .component = {.name = "cross-entropy", .summary = "softmax cross-entropy; needs class labels"},
-    .fit = fit_cross_entropy,
-    .measure = measure_cross_entropy,
+    .count_outputs = outputs_for_classes,
+    .evaluate = evaluate_cross_entropy,
     .predict = largest_output,
 };
 
 static const ft_loss squared = {
     .component = {.name = "squared",
                   .summary = "half the squared error; class labels become one-hot targets"},
-    .fit = fit_squared,
-    .measure = measure_squared,
+    .count_outputs = outputs_for_targets,
+    .evaluate = evaluate_squared,
     .predict = largest_output,
 };
 
 static const ft_loss sigmoid = {
     .component = {.name = "sigmoid",
                   .summary = "1 / (1 + exp(y output)) for two classes, y = -1 and 1"},
-    .fit = fit_two_classes,
-    .measure = measure_sigmoid,
+    .count_outputs = outputs_for_two_classes,
+    .evaluate = evaluate_sigmoid,
     .predict = sign_of_output,
 };
 
 static const ft_loss logistic = {
     .component = {.name = "logistic",
                   .summary = "ln(1 + exp(-y output)) for two classes, y = -1 and 1"},
-    .fit = fit_two_classes,
-    .measure = measure_logistic,
+    .count_outputs = outputs_for_two_classes,
+    .evaluate = evaluate_logistic,
     .predict = sign_of_output,
 };
 
@@ -118,10 +120,6 @@ const ft_kind ft_loss_kind = {.name = "loss",
                               .summary = "what training minimises",
                               .components = losses,
                               .fallback = "cross-entropy"};
-
-const char *ft_model_loss(const ft_model *model) {
-    return model->loss->component.name;
-}
 
 float ft_margin(const float *outputs, int count, int32_t label) {
     if (count == 1)

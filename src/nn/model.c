@@ -1,9 +1,11 @@
 // The models that a study can name, and how a list of layers is fitted to the data.
+#include "nn/model.h"
+
 #include <string.h>
 
 #include "base/yaml.h"
 #include "nn/cpu.h"
-#include "nn/layer.h"
+#include "nn/sequential.h"
 
 static const ft_component *const layer_types[] = {&ft_dense.component,   &ft_conv.component,
                                                   &ft_pool.component,    &ft_groupnorm.component,
@@ -139,9 +141,9 @@ static ft_status place_weights(ft_layer *layer, size_t offset, ft_error *error) 
 static ft_status add_layer(ft_model *model, ft_shape input, const ft_layer_type *type,
                            const void *options, ft_error *error) {
     ft_layer *last = model->count ? &model->layers[model->count - 1] : NULL;
-    ft_layer layer = {type, options, .in = last ? last->out : input, .relu = type->rectifies};
+    ft_layer layer = {type, options, .in = last ? last->out : input, .relu = type->has_relu};
     layer.position = last ? last->position + 1 + last->pooled : 0;
-    FT_TRY(type->fit(&layer, error));
+    FT_TRY(type->infer_shapes(&layer, error));
     FT_TRY(place_weights(&layer, last ? last->weights.end : 0, error));
     // A convolution with its pool has kernels that OpenBLAS cannot stand in for.
     const bool fuses_pool = type == &ft_pool && ft_isa_chosen() != FT_BLAS;
@@ -150,7 +152,7 @@ static ft_status add_layer(ft_model *model, ft_shape input, const ft_layer_type 
         last->out = layer.out;
         return FT_OK;
     }
-    if (last && type == &ft_groupnorm && last->type->rectifies && !last->pooled) {
+    if (last && type == &ft_groupnorm && last->type->has_relu && !last->pooled) {
         last->relu = false;
         layer.relu = true;
     }
@@ -205,7 +207,7 @@ ft_status ft_model_rebuild(ft_arena *arena, const ft_choice *architecture, const
     built->layers = FT_NEW(arena, ft_layer, FT_MAX_LAYERS + 1);
     built->loss = (const ft_loss *)loss->component;
     int outputs = 0;
-    FT_TRY(ft_blame(built->loss->fit(samples, &outputs, error), loss, error));
+    FT_TRY(ft_blame(built->loss->count_outputs(samples, &outputs, error), loss, error));
     FT_TRY(
         ft_blame(add_body(arena, architecture, samples->shape, built, error), architecture, error));
     ft_dense_options *head_options = FT_NEW(arena, ft_dense_options, 1);

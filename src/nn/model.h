@@ -1,16 +1,18 @@
 // A model's architecture, and the layout of its parameters.
 //
 // Parameters lie in one flat vector of floats, in the kernels' layout, which is the same on every
-// CPU. It may hold padding: entries that are 0, have gradient 0, and must stay 0. Files hold the
-// portable layout: each layer's weight, then its bias, in PyTorch's order.
+// CPU. It may hold padding: entries that are 0, have gradient 0, and must stay 0. Files hold
+// PyTorch's layout, without padding: each layer's weight, then its bias.
 #ifndef FT_NN_MODEL_H
 #define FT_NN_MODEL_H
 
 #include "base/choice.h"
 #include "fedtrial/step.h"
+#include "nn/loss.h"
 #include "nn/samples.h"
+#include "nn/tensor.h"
 
-extern const ft_kind ft_model_kind, ft_layer_kind, ft_loss_kind;
+extern const ft_kind ft_model_kind, ft_layer_kind;
 
 typedef struct ft_model ft_model;
 
@@ -34,40 +36,26 @@ const char *ft_model_loss(const ft_model *model); // its name
 // The number of layers, the head included: 1 when the outputs are linear in the row.
 int ft_model_depth(const ft_model *model);
 
-// Where a part lies in the flat vector. Both numbers are multiples of 16.
-typedef struct {
-    size_t offset, size;
-} ft_span;
-
 ft_span ft_model_span(const ft_model *model, ft_part part);
 
-// The number of floats of a part in the portable layout.
+// The number of floats of a part in PyTorch's layout.
 size_t ft_model_parameters(const ft_model *model, ft_part part);
 
 // Between the layouts. `flat` points at the start of the part; importing zeroes its padding.
-void ft_model_export(const ft_model *model, ft_part part, const float *flat, float *portable);
-void ft_model_import(const ft_model *model, ft_part part, const float *portable, float *flat);
+void ft_model_export(const ft_model *model, ft_part part, const float *flat, float *exported);
+void ft_model_import(const ft_model *model, ft_part part, const float *exported, float *flat);
 
 // A flat vector that is 1 at each parameter, and 0 in the padding.
 float *ft_model_mask(ft_arena *arena, const ft_model *model);
 
-// The tensors of the portable layout, in order. The model `mean` has a bias and no weight.
-typedef struct {
-    int layer;        // among those that have parameters, from 0
-    const char *name; // "weight" or "bias"
-    int dimensions;
-    int64_t shape[4]; // PyTorch's
-    size_t offset, size;
-    ft_span flat; // where it lies in the kernels' layout, with its padding
-} ft_tensor;
-
+// The tensors of PyTorch's layout, in order. The model `mean` has a bias and no weight.
 const ft_tensor *ft_model_tensors(const ft_model *model, int *count);
 
-// The model's stored weights or start, or else PyTorch's default draw; in the portable layout.
-void ft_model_initialise(const ft_model *model, uint64_t seed, float *portable);
+// The model's stored weights or start, or else PyTorch's default draw; in PyTorch's layout.
+void ft_model_initialise(const ft_model *model, uint64_t seed, float *exported);
 
 // That draw, whatever the model starts from.
-void ft_model_draw(const ft_model *model, uint64_t seed, float *portable);
+void ft_model_draw(const ft_model *model, uint64_t seed, float *exported);
 
 // Of the stored weights' values; 0 when the model names no file.
 uint64_t ft_model_start_digest(const ft_model *model);

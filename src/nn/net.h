@@ -27,8 +27,8 @@ void ft_net_apply(const ft_net *net, float *parameters, const float *gradient, c
 void ft_net_score(ft_net *net, const float *parameters, const ft_batch *batch, float *losses,
                   int32_t *predictions);
 
-// Each row's ln(p / (1 - p)), where p is the chance given to its label, without dropout. The data
-// must have labels.
+// Each row's ln(p / (1 - p)), where p is the probability given to its label, without dropout. The
+// data must have labels.
 void ft_net_margins(ft_net *net, const float *parameters, const ft_batch *batch, float *margins);
 
 // Sets `curvature` to the sum over the rows of the diagonal of the Gauss-Newton matrix, without

@@ -14,8 +14,8 @@ static void repeat_scaling(const ft_net *net, const ft_samples *samples) {
     }
 }
 
-// Rows are scattered over the data, so each is asked for one chunk before it is needed. GCC would
-// drop a call that only prefetches.
+// Rows are scattered over the data, so each is prefetched one chunk ahead. This must be inlined:
+// GCC would drop a call to a function that only prefetches.
 static inline __attribute__((always_inline)) void prefetch_row(const ft_batch *batch,
                                                                int64_t index) {
     if (!batch || index >= batch->count)
@@ -31,70 +31,70 @@ static inline __attribute__((always_inline)) void prefetch_row(const ft_batch *b
         __builtin_prefetch(samples->labels + row, 0, 2);
 }
 
-static void read_rows(const ft_net *net, const ft_job *work, int64_t first, int rows) {
-    const ft_samples *samples = work->batch->samples;
+static void read_rows(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows) {
+    const ft_samples *samples = batch_pass->batch->samples;
     const size_t size = ft_shape_size(samples->shape), pitch = ft_pitch(samples->shape);
-    const bool last = first + rows == work->batch->count;
+    const bool last = first + rows == batch_pass->batch->count;
     repeat_scaling(net, samples);
     for (int i = 0; i < rows; i++) {
-        const size_t at = work->batch->rows[first + i] * size;
+        const size_t at = batch_pass->batch->rows[first + i] * size;
         float *to = net->values[0] + i * pitch;
-        prefetch_row(last ? work->next : work->batch, last ? i : first + rows + i);
+        prefetch_row(last ? batch_pass->next : batch_pass->batch, last ? i : first + rows + i);
         if (samples->pixels)
             FT_ROWS->read_pixels(to, samples->pixels + at, (int)size, net->gain, net->offset,
                                  net->period);
         else
             memcpy(to, samples->values + at, size * sizeof *to);
         if (samples->edit)
-            samples->edit(samples->editor, work->batch->rows[first + i], to);
+            samples->edit(samples->editor, batch_pass->batch->rows[first + i], to);
     }
 }
 
-static ft_layer_pass pass_of(const ft_net *net, const ft_job *work, int64_t first, int rows,
-                             int layer) {
+static ft_layer_pass layer_pass(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
+                                int rows, int layer) {
     return (ft_layer_pass){.rows = rows,
                            .first_row = first,
-                           .training = work->gradient != NULL,
-                           .noise = work->drops ? &work->batch->noise : NULL,
-                           .parameters = work->parameters,
+                           .training = batch_pass->gradient != NULL,
+                           .noise = batch_pass->uses_dropout ? &batch_pass->batch->noise : NULL,
+                           .parameters = batch_pass->parameters,
                            .input = net->values[layer],
                            .output = net->values[layer + 1]};
 }
 
-void ft_forward(const ft_net *net, const ft_job *work, int64_t first, int rows) {
-    read_rows(net, work, first, rows);
+void ft_forward(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows) {
+    read_rows(net, batch_pass, first, rows);
     for (int i = 0; i < net->model->count; i++) {
         const ft_layer *layer = &net->model->layers[i];
-        const ft_layer_pass pass = pass_of(net, work, first, rows, i);
+        const ft_layer_pass pass = layer_pass(net, batch_pass, first, rows, i);
         layer->type->forward(layer, net->states[i], &pass);
     }
 }
 
-// With p = ft_exp(-cross-entropy), the slopes of -ln(1 - p / 2) are its own times -p / (2 - p).
-static float forget(float cross_entropy, float *slopes, int count) {
-    const double chance = ft_exp(-(double)cross_entropy);
-    const float factor = (float)(-chance / (2 - chance));
+// Turns the loss -ln p into -ln(1 - p / 2), which multiplies its gradients by -p / (2 - p).
+static float forget(float cross_entropy, float *gradients, int count) {
+    const double probability = ft_exp(-(double)cross_entropy);
+    const float factor = (float)(-probability / (2 - probability));
     for (int i = 0; i < count; i++)
-        slopes[i] = ft_zero_if_negligible((double)slopes[i] * factor);
-    return (float)-ft_log1p(-chance / 2);
+        gradients[i] = ft_zero_if_negligible((double)gradients[i] * factor);
+    return (float)-ft_log1p(-probability / 2);
 }
 
-float ft_measure(const ft_net *net, const ft_batch *batch, int64_t first, int row, float scale,
-                 float *slopes) {
+float ft_row_loss(const ft_net *net, const ft_batch *batch, int64_t first, int row, float scale,
+                  float *gradients) {
     const ft_shape out = ft_head(net->model)->out;
-    slopes += row * ft_pitch(out);
-    const float loss = net->model->loss->measure(batch->samples, batch->rows[first + row],
-                                                 ft_outputs_of(net, row), scale, slopes);
-    return batch->forgets ? forget(loss, slopes, out.channels) : loss;
+    gradients += row * ft_pitch(out);
+    const float loss = net->model->loss->evaluate(batch->samples, batch->rows[first + row],
+                                                  ft_outputs_of(net, row), scale, gradients);
+    return batch->forgets ? forget(loss, gradients, out.channels) : loss;
 }
 
-ft_layer_pass ft_pass_back(const ft_net *net, const ft_job *work, int64_t first, int rows,
-                           int layer, float *slopes) {
+ft_layer_pass ft_start_backward(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
+                                int rows, int layer, float *gradients) {
     const ft_layer *own = &net->model->layers[layer];
-    ft_layer_pass pass = pass_of(net, work, first, rows, layer);
-    pass.output_slopes = slopes;
+    ft_layer_pass pass = layer_pass(net, batch_pass, first, rows, layer);
+    pass.output_gradients = gradients;
     if (own->relu)
-        FT_ROWS->silence(slopes, pass.output, rows * ft_pitch(own->out));
+        FT_ROWS->relu_backward(gradients, pass.output, rows * ft_pitch(own->out));
     return pass;
 }
 
@@ -102,18 +102,18 @@ const float *ft_row_gradient(const ft_net *net, int layer, ft_layer_pass pass, i
     const ft_layer *own = &net->model->layers[layer];
     float *gradient = net->gradient + own->weights.offset;
     memset(gradient, 0, (own->weights.end - own->weights.offset) * sizeof *gradient);
-    pass.skipped = row;
+    pass.skipped_rows = row;
     pass.rows = row + 1;
     pass.gradient = net->gradient;
     own->type->backward(own, net->states[layer], &pass);
     return gradient;
 }
 
-void ft_add_kept_gradient(const ft_net *net, const ft_job *work, int64_t first, int rows,
-                          int layer) {
+void ft_backward_from_saved(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
+                            int rows, int layer) {
     const ft_layer *own = &net->model->layers[layer];
-    ft_layer_pass pass = pass_of(net, work, first, rows, layer);
-    pass.output_slopes = net->kept[layer];
-    pass.gradient = work->gradient;
+    ft_layer_pass pass = layer_pass(net, batch_pass, first, rows, layer);
+    pass.output_gradients = net->saved_gradients[layer];
+    pass.gradient = batch_pass->gradient;
     own->type->backward(own, net->states[layer], &pass);
 }

@@ -4,7 +4,7 @@
 #include "nn/kernels/channels.h"
 #include "nn/layer.h"
 
-static ft_status fit(ft_layer *layer, ft_error *error) {
+static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     const ft_shape in = layer->in;
     if (in.height < 2 || in.width < 2)
         return FT_REFUSE(error, "",
@@ -25,23 +25,23 @@ static void backward(const ft_layer *layer, const void *state, const ft_layer_pa
     (void)state;
     const size_t pitch = ft_pitch(layer->in);
     if (layer->in.height % 2 || layer->in.width % 2) // the last row or column is in no window
-        memset(pass->input_slopes, 0, pass->rows * pitch * sizeof(float));
+        memset(pass->input_gradients, 0, pass->rows * pitch * sizeof(float));
     for (int row = 0; row < pass->rows; row++)
-        FT_CHANNELS->unpool(layer->in, pass->input + row * pitch,
-                            pass->output_slopes + row * ft_pitch(layer->out),
-                            pass->input_slopes + row * pitch);
+        FT_CHANNELS->pool_backward(layer->in, pass->input + row * pitch,
+                                   pass->output_gradients + row * ft_pitch(layer->out),
+                                   pass->input_gradients + row * pitch);
 }
 
-static ft_layer_work work(const ft_layer *layer) {
+static ft_layer_cost cost(const ft_layer *layer) {
     const double values = ft_shape_size(layer->in);
-    return (ft_layer_work){.forward = 8 * values, .to_input = 16 * values};
+    return (ft_layer_cost){.forward = 8 * values, .backward_input = 16 * values};
 }
 
 const ft_layer_type ft_pool = {
     .component = {.name = "pool",
                   .summary = "2x2 max-pooling; an odd last row or column is dropped"},
-    .fit = fit,
+    .infer_shapes = infer_shapes,
     .forward = forward,
     .backward = backward,
-    .work = work,
+    .cost = cost,
 };

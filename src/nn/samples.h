@@ -27,9 +27,6 @@ typedef struct {
     const void *editor;
 } ft_samples;
 
-// A row's values as a model gets them: scaled, then edited.
-void ft_samples_read(const ft_samples *samples, int32_t row, float *values);
-
 typedef struct {
     const ft_samples *samples;
     const int32_t *rows;

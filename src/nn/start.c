@@ -5,7 +5,8 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "nn/layer.h"
+#include "nn/model.h"
+#include "nn/sequential.h"
 #include "store/file.h"
 
 typedef struct {

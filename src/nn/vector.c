@@ -1,3 +1,5 @@
+#include "nn/vector.h"
+
 #include <string.h>
 
 #include "nn/kernels/vector.h"

@@ -124,7 +124,8 @@ void ft_winograd_run(const ft_banded *banded, const float *image, const float *b
                      relu ? FT_SUMS_RELU : FT_SUMS_SET);
 }
 
-// The forward pass is done with its filters, so their memory collects the parts of the gradient.
+// The forward pass no longer needs its transformed filters, so the gradient is summed in their
+// memory.
 void ft_winograd_start_backward(const ft_winograd *state, const float *weights) {
     const ft_banded *b = &state->backward;
     const ft_matrix matrix = powers(b->kernel, true, false);
@@ -137,11 +138,12 @@ void ft_winograd_start_backward(const ft_winograd *state, const float *weights) 
     memset(state->forward.filters, 0, PARTS * state->forward.filters_part * sizeof(float));
 }
 
-void ft_winograd_add_gradient(const ft_winograd *state, const float *image, const float *slopes) {
+void ft_winograd_add_gradient(const ft_winograd *state, const float *image,
+                              const float *gradients) {
     const ft_banded *b = &state->forward;
     const ft_matrix matrix = powers(band_height(b->kernel), false, false);
     split_bands(b, &input_matrix, PARTS, b->in, image, b->inputs, b->inputs_part);
-    split_bands(b, &matrix, band_height(b->kernel), b->out, slopes, b->sums, b->sums_part);
+    split_bands(b, &matrix, band_height(b->kernel), b->out, gradients, b->sums, b->sums_part);
     for (int part = 0; part < PARTS; part++)
         FT_PRODUCT->multiply(&(ft_product){.rows = b->out.channels,
                                            .columns = state->weights->line,

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const ft_weights *weights;
-    ft_banded forward, backward; // the second takes the output's slopes, with their border
+    ft_banded forward, backward; // the second takes the output's gradients, with their border
     const int32_t *filters, *positions;
 } ft_winograd;
 
@@ -35,7 +35,7 @@ void ft_winograd_run(const ft_banded *banded, const float *image, const float *b
 
 // Backward: take the weights; for each image run `backward` and add to the gradient; then finish.
 void ft_winograd_start_backward(const ft_winograd *state, const float *weights);
-void ft_winograd_add_gradient(const ft_winograd *state, const float *image, const float *slopes);
+void ft_winograd_add_gradient(const ft_winograd *state, const float *image, const float *gradients);
 void ft_winograd_finish_backward(const ft_winograd *state, float *gradient);
 
 #endif

@@ -1,31 +1,6 @@
 #include "nn/workspace.h"
 
-#include "nn/kernels/pooled.h"
-
 enum { CHUNK_VALUES = 4 << 20 };
-
-void *ft_space_take(ft_space *space, size_t count) {
-    space->bytes += (double)(count + FT_SLACK) * sizeof(float);
-    return space->arena ? FT_NEW(space->arena, float, count + FT_SLACK) : NULL;
-}
-
-int32_t *ft_space_steps(ft_space *space, int count, size_t step) {
-    int32_t *offsets = ft_space_take(space, count);
-    for (int i = 0; offsets && i < count; i++)
-        offsets[i] = (int32_t)(i * step);
-    return offsets;
-}
-
-int32_t *ft_space_grid(ft_space *space, ft_shape grid, int start, int by_row, int by_column,
-                       int by_channel) {
-    int32_t *offsets = ft_space_take(space, ft_shape_size(grid));
-    for (int i = 0; offsets && i < ft_shape_size(grid); i++) {
-        const int pixel = i / grid.channels;
-        offsets[i] = start + pixel / grid.width * by_row + pixel % grid.width * by_column +
-                     i % grid.channels * by_channel;
-    }
-    return offsets;
-}
 
 static int chunk_rows(const ft_model *model) {
     size_t values = ft_pitch(model->layers[0].in);
@@ -37,8 +12,7 @@ static int chunk_rows(const ft_model *model) {
     return rows;
 }
 
-// The small structures come from `arena`, and the buffers from `space`.
-static ft_net *lay_out(ft_arena *arena, const ft_model *model, ft_space *space) {
+ft_net *ft_workspace_create(ft_arena *arena, const ft_model *model, ft_space *space) {
     ft_net *net = FT_NEW(arena, ft_net, 1);
     const ft_shape input = model->layers[0].in;
     net->model = model;
@@ -54,24 +28,20 @@ static ft_net *lay_out(ft_arena *arena, const ft_model *model, ft_space *space) 
             layer->type->prepare(layer, space, net->states[i]);
     }
     for (int i = 0; i < 2; i++)
-        net->slopes[i] = ft_space_take(space, net->chunk * widest[i]);
-    net->gradient = ft_space_take(space, ft_model_span(model, FT_WHOLE).size);
+        net->value_gradients[i] = ft_space_take(space, net->chunk * widest[i]);
+    net->gradient = ft_space_take(space, ft_head(model)->weights.end);
     net->period = (int)FT_MIN(16 * (size_t)input.channels, ft_padded(ft_shape_size(input)));
     net->gain = ft_space_take(space, net->period);
     net->offset = ft_space_take(space, net->period);
     for (int i = 0; i < model->count; i++)
-        net->kept[i] = ft_space_take(space, net->chunk * ft_pitch(model->layers[i].out));
+        net->saved_gradients[i] = ft_space_take(space, net->chunk * ft_pitch(model->layers[i].out));
     return net;
-}
-
-ft_net *ft_net_create(ft_arena *arena, const ft_model *model) {
-    return lay_out(arena, model, &(ft_space){.arena = arena});
 }
 
 double ft_net_bytes(const ft_model *model) {
     ft_arena *arena = ft_arena_create();
     ft_space counter = {0};
-    lay_out(arena, model, &counter);
+    ft_workspace_create(arena, model, &counter);
     ft_arena_destroy(arena);
     return counter.bytes;
 }

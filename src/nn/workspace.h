@@ -2,22 +2,24 @@
 #ifndef FT_NN_WORKSPACE_H
 #define FT_NN_WORKSPACE_H
 
-#include "nn/layer.h"
-#include "nn/net.h"
+#include "nn/sequential.h"
 
 // A longer chunk would save little, and push the activations out of the cache.
 enum { FT_CHUNK_ROWS = 64 };
 
-struct ft_net {
+typedef struct ft_net {
     const ft_model *model;
     int chunk;
     float *values[FT_MAX_LAYERS + 2]; // each layer's input, then the outputs
     void *states[FT_MAX_LAYERS + 1];
-    float *slopes[2];               // layers take turns: values[i] has its slopes in slopes[i % 2]
-    float *kept[FT_MAX_LAYERS + 1]; // like each layer's output, for slopes that must last
+    float *value_gradients[2];                 // those of values[i] lie in buffer i % 2
+    float *saved_gradients[FT_MAX_LAYERS + 1]; // at each layer's output, for clipping and curvature
     float *gradient;
-    float *gain, *offset; // of the pixels, repeated to fill whole vectors
+    float *gain, *offset; // the pixels' scaling by channel, repeated to fill `period` floats
     int period;
-};
+} ft_net;
+
+// The small structures come from `arena`, and the buffers from `space`.
+ft_net *ft_workspace_create(ft_arena *arena, const ft_model *model, ft_space *space);
 
 #endif

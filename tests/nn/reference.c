@@ -8,7 +8,7 @@
 
 typedef struct {
     ft_shape shape;
-    double *value, *slope;
+    double *value, *gradient;
 } image;
 
 // One layer at work. Each runs forward, or, when `dw` is set, backward.
@@ -40,15 +40,15 @@ static void connect(const stage *s, int out, int weight, int in) {
         s->y.value[out] += s->w[weight] * input;
         return;
     }
-    s->dw[weight] += s->y.slope[out] * input;
+    s->dw[weight] += s->y.gradient[out] * input;
     if (in >= 0)
-        s->x.slope[in] += s->y.slope[out] * s->w[weight];
+        s->x.gradient[in] += s->y.gradient[out] * s->w[weight];
 }
 
 // y[out] = factor x[in]
 static void carry(const stage *s, int out, double factor, int in) {
     if (s->dw)
-        s->x.slope[in] += factor * s->y.slope[out];
+        s->x.gradient[in] += factor * s->y.gradient[out];
     else
         s->y.value[out] = factor * s->x.value[in];
 }
@@ -98,7 +98,7 @@ static int groupnorm(const stage *s) {
     const int channels = s->x.shape.channels, size = size_of(s->x.shape);
     const int n = size / s->layer.size, area = size / channels;
     for (int start = 0; start < size; start += n) {
-        double mean = 0, variance = 1e-5, slope = 0, tilt = 0;
+        double mean = 0, variance = 1e-5, gradient = 0, tilt = 0;
         for (int i = start; i < start + n; i++)
             mean += s->x.value[i] / n;
         for (int i = start; i < start + n; i++)
@@ -109,15 +109,15 @@ static int groupnorm(const stage *s) {
                 s->y.value[i] = s->w[i / area] * unit + s->w[channels + i / area];
                 continue;
             }
-            s->dw[i / area] += s->y.slope[i] * unit;
-            s->dw[channels + i / area] += s->y.slope[i];
-            slope += s->y.slope[i] * s->w[i / area] / n;
-            tilt += s->y.slope[i] * s->w[i / area] * unit / n;
+            s->dw[i / area] += s->y.gradient[i] * unit;
+            s->dw[channels + i / area] += s->y.gradient[i];
+            gradient += s->y.gradient[i] * s->w[i / area] / n;
+            tilt += s->y.gradient[i] * s->w[i / area] * unit / n;
         }
         for (int i = start; s->dw && i < start + n; i++)
-            s->x.slope[i] = (s->y.slope[i] * s->w[i / area] - slope -
-                             tilt * (s->x.value[i] - mean) / sqrt(variance)) /
-                            sqrt(variance);
+            s->x.gradient[i] = (s->y.gradient[i] * s->w[i / area] - gradient -
+                                tilt * (s->x.value[i] - mean) / sqrt(variance)) /
+                               sqrt(variance);
     }
     return 2 * channels;
 }
@@ -174,12 +174,12 @@ static plain_score measure(const char *loss, const ft_samples *samples, int row,
     const int count = out->shape.channels, label = samples->labels ? samples->labels[row] : -1;
     if (loss && strcmp(loss, "sigmoid") == 0) {
         const double y = 2 * label - 1, odds = exp(y * out->value[0]);
-        out->slope[0] = -y * odds / pow(1 + odds, 2);
+        out->gradient[0] = -y * odds / pow(1 + odds, 2);
         return (plain_score){1 / (1 + odds), out->value[0] > 0};
     }
     if (loss && strcmp(loss, "logistic") == 0) {
         const double chance = 1 / (1 + exp(-out->value[0]));
-        out->slope[0] = chance - label;
+        out->gradient[0] = chance - label;
         return (plain_score){-log(label ? chance : 1 - chance), chance > 0.5};
     }
     plain_score score = {0};
@@ -193,7 +193,7 @@ static plain_score measure(const char *loss, const ft_samples *samples, int row,
         const double target =
             samples->labels ? (double)(i == label) : samples->targets[row * count + i];
         const double fitted = loss ? out->value[i] : exp(out->value[i]) / total;
-        out->slope[i] = fitted - target;
+        out->gradient[i] = fitted - target;
         score.loss += loss ? pow(fitted - target, 2) / 2 : -target * log(fitted);
     }
     return (plain_score){score.loss, samples->labels ? score.prediction : -1};
@@ -225,7 +225,7 @@ plain_score plain_run(const plain_net *net, const double *parameters, const ft_b
     while (gradient && count--) {
         stage *s = &stages[count];
         for (int i = 0; has_relu(net->layers, count) && i < size_of(s->y.shape); i++)
-            s->y.slope[i] *= s->y.value[i] > 0;
+            s->y.gradient[i] *= s->y.value[i] > 0;
         s->dw = gradient + (s->w - parameters);
         run_layer[s->layer.type](s);
     }

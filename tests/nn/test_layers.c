@@ -61,7 +61,7 @@ static int one_of(ft_stream *stream, const int *values, int count) {
     return values[ft_random_below(stream, count)];
 }
 
-// The first layer is there so that the second must pass slopes back.
+// The first layer is there so that the second must pass gradients back.
 static void convolutions_match_at_random_shapes(void **state) {
     const int channels[] = {1, 2, 3, 5, 6, 7, 12, 13, 16, 17, 33, 50};
     for (int i = 0; i < 70; i++) {
@@ -140,21 +140,21 @@ static void gradients_match_finite_differences(void **state) {
     };
     for (int n = 0; n < FT_COUNT(nets); n++) {
         const fixture *f = make_fixture(*state, &nets[n], 3, n);
-        double *slopes = FT_NEW(*state, double, f->count), loss = 0;
+        double *gradients = FT_NEW(*state, double, f->count), loss = 0;
         for (int row = 0; row < f->batch.count; row++) {
             loss += plain_run(&nets[n], f->plain, &f->batch, row, true, NULL).loss;
             for (size_t i = 0; i < f->count; i++) {
                 const double centre = f->plain[i];
                 for (int side = -1; side <= 1; side += 2) {
                     f->plain[i] = centre + side * 1e-6;
-                    slopes[i] += side *
-                                 plain_run(&nets[n], f->plain, &f->batch, row, true, NULL).loss /
-                                 2e-6;
+                    gradients[i] += side *
+                                    plain_run(&nets[n], f->plain, &f->batch, row, true, NULL).loss /
+                                    2e-6;
                 }
                 f->plain[i] = centre;
             }
         }
-        check_gradient(f, slopes, loss);
+        check_gradient(f, gradients, loss);
     }
 }
 

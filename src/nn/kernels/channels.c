@@ -10,15 +10,15 @@ static void moments(ft_shape shape, const float *x, const float *centre, const f
     memset(second, 0, channels * sizeof *second);
     for (int start = 0; start < shape.height * length; start += length)
         for (int c = 0; c < channels; c += LANES) {
-            floats sum = splat(0), products = splat(0);
+            floats sum = broadcast(0), products = broadcast(0);
             for (int i = start + c; i < start + length; i += channels) {
                 const floats deviation = load(x + i) - load(centre + c);
                 const floats other = z ? load(z + i) : deviation;
                 sum += other;
                 products = mul_add(other, deviation, products);
             }
-            store_some(first + c, load(first + c) + sum, channels - c);
-            store_some(second + c, load(second + c) + products, channels - c);
+            store_first(first + c, load(first + c) + sum, channels - c);
+            store_first(second + c, load(second + c) + products, channels - c);
         }
 }
 
@@ -31,7 +31,7 @@ static void affine(ft_shape shape, const ft_affine *map, const float *x, const f
                                    load(m.shift + c));
             if (z)
                 value = mul_add(load(m.weight + c), load(z + start + c), value);
-            store_some(y + start + c, m.relu ? rectified(value) : value, channels - c);
+            store_first(y + start + c, m.relu ? relu_forward(value) : value, channels - c);
         }
 }
 
@@ -43,13 +43,13 @@ static void pool(ft_shape shape, const float *x, float *y) {
     for (int row = 0; row < shape.height / 2; row++)
         for (int column = 0; column < shape.width / 2; column++, y += shape.channels)
             for (int c = 0; c < shape.channels; c += LANES) {
-                floats top = splat(-INFINITY), total = splat(0);
+                floats top = broadcast(-INFINITY), total = broadcast(0);
                 FOR_UNROLLED (patch, 4) {
                     const floats value = load(x + corner_of(shape, row, column, patch) + c);
-                    top = larger(top, value);
+                    top = maximum(top, value);
                     total += value;
                 }
-                store_some(y + c, tainted(top, total), shape.channels - c);
+                store_first(y + c, propagate_nan(top, total), shape.channels - c);
             }
 }
 
@@ -58,33 +58,35 @@ INLINE void read_window(ft_shape shape, const float *x, int row, int column, flo
         values[patch] = load(x + corner_of(shape, row, column, patch));
 }
 
-static void pool_winners(ft_shape shape, const float *x, const int32_t *places, float *y,
-                         int32_t *winners) {
+static void pool_with_argmax(ft_shape shape, const float *x, const int32_t *places, float *y,
+                             int32_t *argmax) {
     for (int row = 0, at = 0; row < shape.height / 2; row++)
         for (int column = 0; column < shape.width / 2; column++, at += shape.channels, places += 4)
             for (int c = 0; c < shape.channels; c += LANES) {
-                floats values[4], numbers[4], winner;
+                floats values[4], numbers[4], argmax;
                 read_window(shape, x + c, row, column, values);
                 FOR_UNROLLED (patch, 4)
                     numbers[patch] = (floats)((ints){0} + places[patch]);
-                store_some(y + at + c, pool_rectified(values, numbers, &winner),
-                           shape.channels - c);
-                store_some(winners + at + c, winner, shape.channels - c);
+                store_first(y + at + c, max_pool_relu(values, numbers, &argmax),
+                            shape.channels - c);
+                store_first(argmax + at + c, argmax, shape.channels - c);
             }
 }
 
-static void unpool(ft_shape shape, const float *x, const float *y_slopes, float *x_slopes) {
+static void pool_backward(ft_shape shape, const float *x, const float *y_gradients,
+                          float *x_gradients) {
     for (int row = 0; row < shape.height / 2; row++)
-        for (int column = 0; column < shape.width / 2; column++, y_slopes += shape.channels)
+        for (int column = 0; column < shape.width / 2; column++, y_gradients += shape.channels)
             for (int c = 0; c < shape.channels; c += LANES) {
-                const floats places[4] = {splat(0), splat(1), splat(2), splat(3)};
-                floats values[4], winner;
+                const floats places[4] = {broadcast(0), broadcast(1), broadcast(2), broadcast(3)};
+                floats values[4], argmax;
                 read_window(shape, x + c, row, column, values);
-                pool_rectified(values, places, &winner);
+                max_pool_relu(values, places, &argmax);
                 FOR_UNROLLED (patch, 4)
-                    store_some(x_slopes + corner_of(shape, row, column, patch) + c,
-                               pick(winner == places[patch], load(y_slopes + c), splat(0)),
-                               shape.channels - c);
+                    store_first(
+                        x_gradients + corner_of(shape, row, column, patch) + c,
+                        select_lanes(argmax == places[patch], load(y_gradients + c), broadcast(0)),
+                        shape.channels - c);
             }
 }
 
@@ -92,6 +94,6 @@ const ft_channels_kernels THIS_BUILD(ft_channels) = {
     .moments = moments,
     .affine = affine,
     .pool = pool,
-    .pool_winners = pool_winners,
-    .unpool = unpool,
+    .pool_with_argmax = pool_with_argmax,
+    .pool_backward = pool_backward,
 };

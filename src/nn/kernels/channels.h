@@ -20,11 +20,14 @@ typedef struct {
     void (*affine)(ft_shape shape, const ft_affine *map, const float *x, const float *z, float *y);
     // 2 x 2 max-pooling of an image of the given shape.
     void (*pool)(ft_shape shape, const float *x, float *y);
-    // The same with ReLU. `places` has four numbers for each window, and the winner's is noted.
-    void (*pool_winners)(ft_shape shape, const float *x, const int32_t *places, float *y,
-                         int32_t *winners);
-    // Gives each slope to the first input that reached the maximum, and 0 to the window's others.
-    void (*unpool)(ft_shape shape, const float *x, const float *y_slopes, float *x_slopes);
+    // The same with ReLU. `places` has four numbers for each window, and `argmax` gets the
+    // maximum's.
+    void (*pool_with_argmax)(ft_shape shape, const float *x, const int32_t *places, float *y,
+                             int32_t *argmax);
+    // Gives each output's gradient to the first input that reached the maximum, and 0 to the
+    // window's others.
+    void (*pool_backward)(ft_shape shape, const float *x, const float *y_gradients,
+                          float *x_gradients);
 } ft_channels_kernels;
 
 extern const ft_channels_kernels FT_BUILDS(ft_channels);

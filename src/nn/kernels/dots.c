@@ -35,7 +35,7 @@ INLINE void multiply_tile(const ft_dots *d, int row, int column, int height) {
     FOR_UNROLLED (n, COLUMNS)
         w[n] = d->w + (column + FT_MIN(n, columns - 1)) * d->w_pitch;
     FOR_UNROLLED (i, ROWS * COLUMNS * PARTS)
-        parts[i / PARTS][i % PARTS] = splat(0);
+        parts[i / PARTS][i % PARTS] = broadcast(0);
     for (ptrdiff_t k = 0, depth = d->depth; k < depth; k += SUM_LANES)
         FOR_UNROLLED (part, PARTS) {
             floats inputs[ROWS];
@@ -58,7 +58,7 @@ INLINE void multiply_tile(const ft_dots *d, int row, int column, int height) {
         const floats line =
             shuffle(sums[first / LANES], sums[first / LANES + 1], lane_numbers() + first % LANES);
         if (m < rows)
-            store_some(d->y + (row + m) * d->y_pitch + column, line, columns);
+            store_first(d->y + (row + m) * d->y_pitch + column, line, columns);
     }
 #else // a masked store would take longer than these few
     FOR_UNROLLED (i, height * COLUMNS)
@@ -68,7 +68,7 @@ INLINE void multiply_tile(const ft_dots *d, int row, int column, int height) {
 #endif
 }
 
-APART void multiply_block(const ft_dots *dots, int first, int end) {
+NOINLINE void multiply_block(const ft_dots *dots, int first, int end) {
     for (int column = 0; column < dots->columns; column += COLUMNS) {
         int row = first;
         for (; row + ROWS / 2 < end; row += ROWS)

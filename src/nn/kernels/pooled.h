@@ -14,8 +14,8 @@ typedef struct {
     ft_shape in, out; // padded, and pooled
     int kernel;
     int line, pitch;            // in the weights: floats to a row of a filter, and to a filter
-    size_t in_pitch, out_pitch; // floats to an image; winners lie like the output
-    const int32_t *corners;     // the four patches of each cell
+    size_t in_pitch, out_pitch; // floats to an image; argmax lie like the output
+    const int32_t *corners;     // the offsets of each cell's four patches
 } ft_pooled;
 
 // With few filters the lanes hold cells, not channels. The image is split into planes, one for each
@@ -24,14 +24,14 @@ typedef struct {
     int width;           // of a plane
     int size;            // floats to a plane, with 32 to spare; a multiple of 16
     float *inputs;       // [row parity][column parity][channel]
-    float *outputs;      // each filter's maxima, then each filter's winners
+    float *outputs;      // each filter's maxima, then each filter's argmax
     const int32_t *taps; // five numbers each: its place in a filter, and in `inputs` for each patch
     const int32_t *cells; // one plane: each cell's first corner
 } ft_planes;
 
 typedef struct {
     void (*forward)(const ft_pooled *shape, const ft_planes *planes, const float *weights,
-                    const float *bias, const float *image, float *output, int32_t *winners);
+                    const float *bias, const float *image, float *output, int32_t *argmax);
 } ft_planes_kernels;
 
 extern const ft_planes_kernels FT_BUILDS(ft_planes);
@@ -42,12 +42,12 @@ typedef struct {
     int32_t target;     // the offset that their sum is added to
 } ft_list;
 
-// One patch in four wins, and ReLU silences many of those, so the backward pass lists the gradients
-// that are not zero and walks the lists.
+// The pool passes a gradient to one patch in four, and ReLU zeroes many of those. So the backward
+// pass lists the gradients that are not zero, and computes with those alone.
 typedef struct {
     int images;
-    const float *slopes; // the gradient at the output, already 0 where ReLU was silent
-    const int32_t *winners;
+    const float *gradients; // the gradient at the output, already 0 where ReLU gave 0
+    const int32_t *argmax;
     // Room for an entry for each output and 16 for each filter, and a list for each patch or
     // filter.
     int32_t *offsets;
@@ -55,12 +55,12 @@ typedef struct {
     ft_list *lists;
 } ft_sparse;
 
-// Both add to their last argument. The first leaves rubbish in the padding of the filters.
+// Both add to `gradient`. The first leaves stray sums in the padding of the filters.
 typedef struct {
-    void (*to_weights)(const ft_pooled *shape, const ft_sparse *sparse, const float *input,
-                       float *gradient);
-    void (*to_input)(const ft_pooled *shape, const ft_sparse *sparse, const float *weights,
-                     float *gradient);
+    void (*backward_weights)(const ft_pooled *shape, const ft_sparse *sparse, const float *input,
+                             float *gradient);
+    void (*backward_input)(const ft_pooled *shape, const ft_sparse *sparse, const float *weights,
+                           float *gradient);
 } ft_sparse_kernels;
 
 extern const ft_sparse_kernels FT_BUILDS(ft_sparse);

@@ -2,7 +2,7 @@
 
 #include "nn/kernels/simd.h"
 
-// A tile is up to TALL rows by WIDE vectors. The shorter one wastes less on ten rows.
+// A tile is up to TALL rows by WIDE vectors. SHORT tiles waste less on a batch of ten rows.
 enum { TALL = BY_REGISTERS(4, 8), SHORT = BY_REGISTERS(4, 5), WIDE = 3 };
 
 typedef struct {
@@ -21,15 +21,15 @@ INLINE size_t place(const tile *t, size_t pitch, int m, int v) {
 
 INLINE void sum_tile(tile *t, const ft_product *p, const float *const a[TALL], int column) {
     EACH_SUM (t, m, v)
-        t->sum[m][v] = p->bias ? load(p->bias + column + v * LANES) : splat(0);
+        t->sum[m][v] = p->bias ? load(p->bias + column + v * LANES) : broadcast(0);
     const int32_t *a_depth = p->a_depth + p->depth, *b_depth = p->b_depth + p->depth;
-    const float *b = settled(p->b + column);
+    const float *b = keep_in_register(p->b + column);
     ptrdiff_t k = -p->depth;
     do {
         const ptrdiff_t along = a_depth[k];
         const float *line = b + b_depth[k];
         EACH_SUM (t, m, v)
-            t->sum[m][v] = mul_add(splat(a[m][along]), load(line + v * LANES), t->sum[m][v]);
+            t->sum[m][v] = mul_add(broadcast(a[m][along]), load(line + v * LANES), t->sum[m][v]);
     } while (++k);
 }
 
@@ -37,15 +37,15 @@ INLINE void pool_tile(const tile *t, const ft_product *p, int row, int column) {
     EACH_SUM (t, m, v) {
         if (m % 4 != 0 || m + 4 > t->height || m >= t->rows)
             continue;
-        floats value[4], places[4], winner;
+        floats value[4], places[4], argmax;
         FOR_UNROLLED (i, 4) {
             value[i] = t->sum[m + i][v];
             places[i] = (floats)((ints){0} + p->a_rows[row + m + i]);
         }
         const int n = column + v * LANES;
         const size_t at = (row + m) / 4 * p->c_pitch + n;
-        store_some(p->c + at, pool_rectified(value, places, &winner), p->columns - n);
-        store_some(p->winners + at, winner, p->columns - n);
+        store_first(p->c + at, max_pool_relu(value, places, &argmax), p->columns - n);
+        store_first(p->argmax + at, argmax, p->columns - n);
     }
 }
 
@@ -57,11 +57,11 @@ INLINE void finish_tile(tile *t, const ft_product *p, int row, int column) {
             t->sum[m][v] += load(c + place(t, pitch, m, v));
     } else if (p->sums == FT_SUMS_RELU) {
         EACH_SUM (t, m, v)
-            t->sum[m][v] = rectified(t->sum[m][v]);
+            t->sum[m][v] = relu_forward(t->sum[m][v]);
     }
     const int last = p->columns - column - (t->width - 1) * LANES;
     EACH_SUM (t, m, v)
-        store_some(c + place(t, pitch, m, v), t->sum[m][v], v < t->width - 1 ? LANES : last);
+        store_first(c + place(t, pitch, m, v), t->sum[m][v], v < t->width - 1 ? LANES : last);
 }
 
 // A run of tiles, side by side.
@@ -74,7 +74,7 @@ INLINE void multiply_band(const ft_product *p, band where, int height, int width
     t.height = height, t.width = width, t.rows = where.rows;
     const float *a[TALL];
     FOR_UNROLLED (m, height)
-        a[m] = settled(p->a + p->a_rows[where.row + FT_MIN(m, t.rows - 1)]);
+        a[m] = keep_in_register(p->a + p->a_rows[where.row + FT_MIN(m, t.rows - 1)]);
     for (int column = where.column; column < where.end; column += width * LANES) {
         sum_tile(&t, p, a, column);
         if (p->sums == FT_SUMS_POOL)
@@ -84,27 +84,27 @@ INLINE void multiply_band(const ft_product *p, band where, int height, int width
     }
 }
 
-APART void tall_by_1(const ft_product *p, band where) {
+NOINLINE void tall_by_1(const ft_product *p, band where) {
     multiply_band(p, where, TALL, 1);
 }
 
-APART void tall_by_2(const ft_product *p, band where) {
+NOINLINE void tall_by_2(const ft_product *p, band where) {
     multiply_band(p, where, TALL, 2);
 }
 
-APART void tall_by_3(const ft_product *p, band where) {
+NOINLINE void tall_by_3(const ft_product *p, band where) {
     multiply_band(p, where, TALL, 3);
 }
 
-APART void short_by_1(const ft_product *p, band where) {
+NOINLINE void short_by_1(const ft_product *p, band where) {
     multiply_band(p, where, SHORT, 1);
 }
 
-APART void short_by_2(const ft_product *p, band where) {
+NOINLINE void short_by_2(const ft_product *p, band where) {
     multiply_band(p, where, SHORT, 2);
 }
 
-APART void short_by_3(const ft_product *p, band where) {
+NOINLINE void short_by_3(const ft_product *p, band where) {
     multiply_band(p, where, SHORT, 3);
 }
 

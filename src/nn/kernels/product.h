@@ -7,11 +7,11 @@
 
 #include "nn/kernels/isa.h"
 
-// What becomes of the sums. Adding needs a multiple of 16 columns.
+// How the sums are written to the result. FT_SUMS_ADD needs a multiple of 16 columns.
 typedef enum {
     FT_SUMS_SET,
     FT_SUMS_RELU,
-    FT_SUMS_POOL, // row m is the rectified maximum of rows 4 m to 4 m + 3
+    FT_SUMS_POOL, // row m is ReLU of the maximum of rows 4 m to 4 m + 3
     FT_SUMS_ADD
 } ft_sums;
 
@@ -25,7 +25,7 @@ typedef struct {
     ft_sums sums;
     float *c;
     size_t c_pitch;
-    int32_t *winners; // in pooling, laid out like c: the a_rows of each maximum
+    int32_t *argmax; // in pooling, laid out like c: the a_rows of each maximum
 } ft_product;
 
 // y[m y_pitch + n] = the dot product of row m of x and row n of w. The depth is a multiple of 16.

@@ -4,7 +4,7 @@
 
 enum { MIX_STRIP = BY_REGISTERS(2, 3) };
 
-INLINE floats widen(const uint8_t *pixels) {
+INLINE floats pixels_to_floats(const uint8_t *pixels) {
 #if FT_BUILD_BITS == 512
     return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)pixels)));
 #elif FT_BUILD_BITS == 256
@@ -20,7 +20,7 @@ static void read_pixels(float *to, const uint8_t *pixels, int count, const float
     for (int phase = 0; phase < FT_MIN(period, whole); phase += LANES) {
         const floats gains = load(gain + phase), offsets = load(offset + phase);
         for (ptrdiff_t i = phase; i < whole; i += period)
-            store(to + i, widen(pixels + i) * gains + offsets);
+            store(to + i, pixels_to_floats(pixels + i) * gains + offsets);
     }
     for (int i = whole; i < count; i++)
         to[i] = pixels[i] * gain[i % period] + offset[i % period];
@@ -31,32 +31,33 @@ static void add_bias(float *values, size_t pitch, int rows, int columns, const f
     for (int row = 0; row < rows; row++, values += pitch)
         for (int n = 0; n < columns; n += LANES) {
             const floats sum = load(values + n) + load(bias + n);
-            store(values + n, relu ? rectified(sum) : sum);
+            store(values + n, relu ? relu_forward(sum) : sum);
         }
 }
 
-static void silence(float *slopes, const float *outputs, size_t count) {
+static void relu_backward(float *gradients, const float *outputs, size_t count) {
     for (size_t i = 0; i < count; i += LANES)
-        store(slopes + i, if_above(load(outputs + i), splat(0), load(slopes + i), splat(0)));
+        store(gradients + i, select_if_greater(load(outputs + i), broadcast(0), load(gradients + i),
+                                               broadcast(0)));
 }
 
 static void square_values(float *to, const float *from, size_t count, bool adds) {
     for (size_t i = 0; i < count; i += LANES) {
         const floats x = zero_if_negligible(load(from + i));
-        store(to + i, mul_add(x, x, adds ? load(to + i) : splat(0)));
+        store(to + i, mul_add(x, x, adds ? load(to + i) : broadcast(0)));
     }
 }
 
 static void add_rows(float *sums, const float *values, size_t pitch, int rows, int columns) {
     for (int n = 0; n < columns; n += LANES) {
-        floats even = splat(0), odd = splat(0);
+        floats even = broadcast(0), odd = broadcast(0);
         for (int row = 0; row + 1 < rows; row += 2) {
             even += load(values + row * pitch + n);
             odd += load(values + (row + 1) * pitch + n);
         }
         if (rows % 2)
             even += load(values + (rows - 1) * pitch + n);
-        store_some(sums + n, load(sums + n) + (even + odd), columns - n);
+        store_first(sums + n, load(sums + n) + (even + odd), columns - n);
     }
 }
 
@@ -66,7 +67,7 @@ static void transpose(float *to, size_t to_pitch, const float *from, size_t from
         for (int n = 0; n < columns; n += LANES) {
             floats square[LANES];
             FOR_UNROLLED (i, LANES)
-                square[i] = m + i < rows ? load(from + (m + i) * from_pitch + n) : splat(0);
+                square[i] = m + i < rows ? load(from + (m + i) * from_pitch + n) : broadcast(0);
             transpose_square(square);
             FOR_UNROLLED (i, LANES)
                 store(to + (n + i) * to_pitch + m, square[i]);
@@ -78,18 +79,20 @@ INLINE void mix_strip(const ft_matrix *matrix, ft_mixed to, ft_mixed from, ft_su
     floats x[FT_MIX_ROWS][MIX_STRIP];
     FOR_UNROLLED (j, FT_MIX_ROWS) {
         FOR_UNROLLED (v, count)
-            x[j][v] = j < from.rows ? load(from.first + j * from.pitch + n + v * LANES) : splat(0);
+            x[j][v] =
+                j < from.rows ? load(from.first + j * from.pitch + n + v * LANES) : broadcast(0);
     }
     for (int i = 0; i < to.rows; i++) {
         floats y[MIX_STRIP];
         float *target = to.first + i * to.pitch + n;
         FOR_UNROLLED (v, count) {
-            y[v] = sums == FT_SUMS_ADD ? load(target + v * LANES) : splat(0);
+            y[v] = sums == FT_SUMS_ADD ? load(target + v * LANES) : broadcast(0);
             FOR_UNROLLED (j, FT_MIX_ROWS)
-                y[v] = mul_add(splat(matrix->at[i][j]), x[j][v], y[v]);
+                y[v] = mul_add(broadcast(matrix->at[i][j]), x[j][v], y[v]);
         }
         FOR_UNROLLED (v, count)
-            store_some(target + v * LANES, sums == FT_SUMS_RELU ? rectified(y[v]) : y[v], lanes);
+            store_first(target + v * LANES, sums == FT_SUMS_RELU ? relu_forward(y[v]) : y[v],
+                        lanes);
     }
 }
 
@@ -111,14 +114,15 @@ static void mix(const ft_matrix *matrix, int length, ft_mixed to, ft_mixed from,
 
 // exp(x) for x <= 0, as 2^n exp(r) with |r| <= log(2) / 2. It is 0 below -87.
 INLINE floats exponential(floats x) {
-    const floats shifted = mul_add(x, splat(1.44269504F), splat(0x1.8p23F)),
+    const floats shifted = mul_add(x, broadcast(1.44269504F), broadcast(0x1.8p23F)),
                  n = shifted - 0x1.8p23F;
-    const floats r = mul_add(n, splat(2.12194440e-4F), mul_add(n, splat(-0.693359375F), x));
+    const floats r = mul_add(n, broadcast(2.12194440e-4F), mul_add(n, broadcast(-0.693359375F), x));
     static const float terms[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F, 1, 1};
-    floats series = splat(1.F / 5040);
+    floats series = broadcast(1.F / 5040);
     FOR_UNROLLED (i, FT_COUNT(terms))
-        series = mul_add(series, r, splat(terms[i]));
-    return if_above(x, splat(-87), (floats)((words)series + ((words)shifted << 23)), splat(0));
+        series = mul_add(series, r, broadcast(terms[i]));
+    return select_if_greater(x, broadcast(-87), (floats)((words)series + ((words)shifted << 23)),
+                             broadcast(0));
 }
 
 INLINE floats swap_lanes(floats x, int level) {
@@ -126,37 +130,37 @@ INLINE floats swap_lanes(floats x, int level) {
 }
 
 static float cross_entropy(const float *logits, int classes, int label, float scale,
-                           float *slopes) {
-    floats top = splat(logits[0]), parts[PARTS] = {0};
+                           float *gradients) {
+    floats top = broadcast(logits[0]), parts[PARTS] = {0};
     for (int n = 0; n < classes; n += LANES)
-        top = larger(top, pick(lane_numbers() + n < classes, load(logits + n), top));
+        top = maximum(top, select_lanes(lane_numbers() + n < classes, load(logits + n), top));
     FOR_UNROLLED (level, LOG_LANES)
-        top = larger(top, swap_lanes(top, level));
+        top = maximum(top, swap_lanes(top, level));
     for (int first = 0; first < classes; first += SUM_LANES)
         FOR_UNROLLED (part, PARTS) {
             const int n = first + part * LANES;
             if (n >= classes)
                 continue;
             const floats x = load(logits + n);
-            const floats odds =
-                pick(lane_numbers() + n < classes, tainted(exponential(x - top), x), splat(0));
-            store(slopes + n, odds);
-            parts[part] += odds;
+            const floats exponentials = select_lanes(
+                lane_numbers() + n < classes, propagate_nan(exponential(x - top), x), broadcast(0));
+            store(gradients + n, exponentials);
+            parts[part] += exponentials;
         }
     floats total = fold_parts(parts);
     FOR_UNROLLED (level, LOG_LANES)
         total += swap_lanes(total, LOG_LANES - 1 - level);
     for (int n = 0; n < classes; n += LANES) {
-        const floats truth = pick(lane_numbers() + n == label, splat(1), splat(0));
-        store(slopes + n, zero_if_negligible((load(slopes + n) / total - truth) * scale));
+        const floats truth = select_lanes(lane_numbers() + n == label, broadcast(1), broadcast(0));
+        store(gradients + n, zero_if_negligible((load(gradients + n) / total - truth) * scale));
     }
-    return tainted(logarithm(total), total)[0] + (top[0] - logits[label]);
+    return propagate_nan(logarithm(total), total)[0] + (top[0] - logits[label]);
 }
 
 const ft_rows_kernels THIS_BUILD(ft_rows) = {
     .read_pixels = read_pixels,
     .add_bias = add_bias,
-    .silence = silence,
+    .relu_backward = relu_backward,
     .square = square_values,
     .add_rows = add_rows,
     .transpose = transpose,

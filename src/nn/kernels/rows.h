@@ -25,8 +25,8 @@ typedef struct {
     // Adds a bias to each row. Both are padded with zeros to a multiple of 16.
     void (*add_bias)(float *values, size_t pitch, int rows, int columns, const float *bias,
                      bool relu);
-    // Zeroes the slopes of outputs that are not positive. The count is a multiple of 16.
-    void (*silence)(float *slopes, const float *outputs, size_t count);
+    // Zeroes the gradients where the output is not positive. The count is a multiple of 16.
+    void (*relu_backward)(float *gradients, const float *outputs, size_t count);
     // Sets `to` to the squares of `from`, or adds them to it. The count is a multiple of 16.
     void (*square)(float *to, const float *from, size_t count, bool adds);
     void (*add_rows)(float *sums, const float *values, size_t pitch, int rows, int columns);
@@ -34,10 +34,11 @@ typedef struct {
     // The columns and `to_pitch` are multiples of 16.
     void (*transpose)(float *to, size_t to_pitch, const float *from, size_t from_pitch, int rows,
                       int columns);
-    // Row i of `to` takes the sum of matrix[i][j] times row j of `from`: set, rectified or added.
+    // Row i of `to` takes the sum of matrix[i][j] times row j of `from`: written as `sums` says.
     void (*mix)(const ft_matrix *matrix, int length, ft_mixed to, ft_mixed from, ft_sums sums);
-    // Returns one row's loss, and sets `slopes` to its gradient times `scale`.
-    float (*cross_entropy)(const float *logits, int classes, int label, float scale, float *slopes);
+    // Returns one row's loss, and sets `gradients` to its gradient times `scale`.
+    float (*cross_entropy)(const float *logits, int classes, int label, float scale,
+                           float *gradients);
 } ft_rows_kernels;
 
 extern const ft_rows_kernels FT_BUILDS(ft_rows);

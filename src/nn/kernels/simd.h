@@ -39,12 +39,13 @@ typedef float floats __attribute__((vector_size(FT_BUILD_BITS / 8)));
 typedef int32_t ints __attribute__((vector_size(FT_BUILD_BITS / 8)));
 typedef uint32_t words __attribute__((vector_size(FT_BUILD_BITS / 8)));
 
-typedef float loose_floats __attribute__((vector_size(FT_BUILD_BITS / 8), aligned(4), may_alias));
+typedef float unaligned_floats
+    __attribute__((vector_size(FT_BUILD_BITS / 8), aligned(4), may_alias));
 
 // A tile stays in registers only if every loop over it is inlined and unrolled. With the
 // sanitizers' checks in each copy, that would take minutes to compile.
 #define INLINE static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline)) // so that its loop has every register
+#define NOINLINE static __attribute__((noinline)) // so that its loop has every register
 #if defined(FEDTRIAL_SANITIZE) || defined(FT_NO_UNROLL)
 #define UNROLL
 #else
@@ -53,7 +54,7 @@ typedef float loose_floats __attribute__((vector_size(FT_BUILD_BITS / 8), aligne
 #define FOR_UNROLLED(i, count) UNROLL for (int(i) = 0; (i) < (count); (i)++)
 
 INLINE floats load(const void *from) {
-    return *(const loose_floats *)from;
+    return *(const unaligned_floats *)from;
 }
 
 // With few registers to spare, GCC would otherwise load the vector again for each use.
@@ -66,17 +67,17 @@ INLINE floats load_once(const void *from) {
 }
 
 INLINE void store(void *to, floats value) {
-    *(loose_floats *)to = value;
+    *(unaligned_floats *)to = value;
 }
 
-// Hides how a pointer was made, or the compiler would make it again inside the loop.
-INLINE const float *settled(const float *pointer) {
+// Makes the compiler keep a pointer in a register, and not compute it again inside a loop.
+INLINE const float *keep_in_register(const float *pointer) {
     __asm__("" : "+r"(pointer));
     return pointer;
 }
 
 // Subtracting 0 changes no number, so this compiles to a bare broadcast.
-INLINE floats splat(float value) {
+INLINE floats broadcast(float value) {
     return value - (floats){0};
 }
 
@@ -85,12 +86,12 @@ INLINE ints lane_numbers(void) {
     return (ints)load(numbers);
 }
 
-INLINE floats pick(ints condition, floats yes, floats no) {
+INLINE floats select_lanes(ints condition, floats yes, floats no) {
     return (floats)((condition & (ints)yes) | (~condition & (ints)no));
 }
 
 // Stores the first `count` lanes, or all if there are fewer.
-INLINE void store_some(void *to, floats value, int count) {
+INLINE void store_first(void *to, floats value, int count) {
     if (count >= LANES) {
         store(to, value);
         return;
@@ -143,30 +144,31 @@ INLINE floats mul_add(floats a, floats b, floats c) {
 }
 
 // `yes` where a > b, and `no` elsewhere.
-INLINE floats if_above(floats a, floats b, floats yes, floats no) {
+INLINE floats select_if_greater(floats a, floats b, floats yes, floats no) {
 #if FT_BUILD_BITS == 512
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_GT_OQ), no, yes);
 #elif FT_BUILD_BITS == 256
     return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_GT_OQ));
 #else
-    return pick(a > b, yes, no);
+    return select_lanes(a > b, yes, no);
 #endif
 }
 
 // `b` if either is NaN or both are zeros, as x86's maximum has it. Arm's differs, so it is not
 // used.
-INLINE floats larger(floats a, floats b) {
+INLINE floats maximum(floats a, floats b) {
 #if FT_BUILD_BITS == 512
     return _mm512_max_ps(a, b);
 #elif FT_BUILD_BITS == 256
     return _mm256_max_ps(a, b);
 #else
-    return if_above(a, b, a, b);
+    return select_if_greater(a, b, a, b);
 #endif
 }
 
 INLINE floats zero_if_negligible(floats x) {
-    return if_above(splat(FT_NEGLIGIBLE), (floats)((ints)x & INT32_MAX), splat(0), x);
+    return select_if_greater(broadcast(FT_NEGLIGIBLE), (floats)((ints)x & INT32_MAX), broadcast(0),
+                             x);
 }
 
 // Folds the 16 lanes of a sum until they fit one vector.
@@ -180,22 +182,24 @@ INLINE floats fold_parts(const floats part[PARTS]) {
 #endif
 }
 
-// `value`, or NaN where `witness` is not finite. A maximum alone would hide a blow-up.
-INLINE floats tainted(floats value, floats witness) {
-    return mul_add(witness, splat(0), value);
+// `value`, or NaN where `source` is not finite. ReLU and max-pooling alone could drop a NaN or an
+// infinity, and so hide that training has diverged.
+INLINE floats propagate_nan(floats value, floats source) {
+    return mul_add(source, broadcast(0), value);
 }
 
-INLINE floats rectified(floats x) {
-    return tainted(larger(x, splat(0)), x);
+INLINE floats relu_forward(floats x) {
+    return propagate_nan(maximum(x, broadcast(0)), x);
 }
 
-// The rectified maximum of a window, and the place of the first value to reach it.
-INLINE floats pool_rectified(const floats value[4], const floats place[4], floats *winner) {
-    const floats top = larger(value[0], value[1]), bottom = larger(value[2], value[3]);
-    *winner = if_above(bottom, top, if_above(value[3], value[2], place[3], place[2]),
-                       if_above(value[1], value[0], place[1], place[0]));
-    return tainted(larger(larger(top, bottom), splat(0)),
-                   (value[0] + value[1]) + (value[2] + value[3]));
+// ReLU of the maximum of a 2 x 2 window. `argmax` gets the `place` of the first value to reach it.
+INLINE floats max_pool_relu(const floats value[4], const floats place[4], floats *argmax) {
+    const floats top = maximum(value[0], value[1]), bottom = maximum(value[2], value[3]);
+    *argmax =
+        select_if_greater(bottom, top, select_if_greater(value[3], value[2], place[3], place[2]),
+                          select_if_greater(value[1], value[0], place[1], place[0]));
+    return propagate_nan(maximum(maximum(top, bottom), broadcast(0)),
+                         (value[0] + value[1]) + (value[2] + value[3]));
 }
 
 // Lane i is lane index[i], modulo 2 LANES, of a followed by b.

@@ -2,8 +2,10 @@
 
 #include "nn/kernels/simd.h"
 
-// Both passes add up listed patches, times their factors: patches of the input into a filter, or
-// filters into a patch of the input. A piece is as much of a patch as is summed in registers.
+// Both passes compute weighted sums over a list, with the output's non-zero gradients as factors. A
+// filter's gradient is such a sum of input patches, and a patch's gradient is such a sum of
+// filters. A piece is the part of a patch, at most this many vectors, that is summed in registers
+// at a time.
 enum { PIECE = 10 };
 
 typedef struct {
@@ -21,15 +23,15 @@ INLINE void add_list(const ft_sparse *sparse, ft_list list, const float *const f
     const float *factors = sparse->factors + list.end;
     ptrdiff_t entry = list.start - list.end;
     FOR_UNROLLED (i, ways * size)
-        sums[i] = splat(0);
+        sums[i] = broadcast(0);
     for (; entry + ways <= 0; entry += ways)
         FOR_UNROLLED (i, ways * size)
-            sums[i] = mul_add(splat(factors[entry + i / size]),
+            sums[i] = mul_add(broadcast(factors[entry + i / size]),
                               load(from[i % size] + offsets[entry + i / size]), sums[i]);
     FOR_UNROLLED (i, (ways - 1) * size) {
         sums[i] += sums[size + i];
         if (entry)
-            sums[i] = mul_add(splat(factors[-1]), load(from[i] + offsets[-1]), sums[i]);
+            sums[i] = mul_add(broadcast(factors[-1]), load(from[i] + offsets[-1]), sums[i]);
     }
 }
 
@@ -38,7 +40,7 @@ INLINE void add_piece(const ft_sparse *sparse, const walk *w, int first, int siz
     ptrdiff_t targets[PIECE];
     int line = first / w->per_line, along = first % w->per_line;
     FOR_UNROLLED (i, size) {
-        from[i] = settled(w->from + line * w->from_line + along * LANES);
+        from[i] = keep_in_register(w->from + line * w->from_line + along * LANES);
         targets[i] = line * w->to_line + along * LANES;
         if (++along == w->per_line)
             line++, along = 0;
@@ -52,7 +54,7 @@ INLINE void add_piece(const ft_sparse *sparse, const walk *w, int first, int siz
     }
 }
 
-APART void add_long_piece(const ft_sparse *sparse, const walk *w, int first) {
+NOINLINE void add_long_piece(const ft_sparse *sparse, const walk *w, int first) {
     add_piece(sparse, w, first, PIECE, 1);
 }
 
@@ -65,11 +67,11 @@ INLINE void add_short_pieces(const ft_sparse *sparse, const walk *w, int left, i
         add_piece(sparse, w, left - 1, 1, ways);
 }
 
-APART void add_one_way(const ft_sparse *sparse, const walk *w, int left) {
+NOINLINE void add_one_way(const ft_sparse *sparse, const walk *w, int left) {
     add_short_pieces(sparse, w, left, 1);
 }
 
-APART void add_two_ways(const ft_sparse *sparse, const walk *w, int left) {
+NOINLINE void add_two_ways(const ft_sparse *sparse, const walk *w, int left) {
     add_short_pieces(sparse, w, left, 2);
 }
 
@@ -92,37 +94,38 @@ static void add_patches(const ft_pooled *shape, const ft_sparse *sparse, walk w)
 // of the list. A whole vector may be written.
 INLINE int append(const ft_sparse *sparse, int end, ints offsets, floats factors, ints a, ints b) {
 #if FT_BUILD_BITS == 512
-    const __mmask16 kept = _mm512_mask_cmpeq_epi32_mask(
+    const __mmask16 listed = _mm512_mask_cmpeq_epi32_mask(
         _mm512_test_epi32_mask((__m512i)factors, (__m512i)factors), (__m512i)a, (__m512i)b);
-    store(sparse->offsets + end, _mm512_mask_compress_ps((floats)offsets, kept, (floats)offsets));
-    store(sparse->factors + end, _mm512_mask_compress_ps(factors, kept, factors));
-    return end + __builtin_popcount(kept);
+    store(sparse->offsets + end, _mm512_mask_compress_ps((floats)offsets, listed, (floats)offsets));
+    store(sparse->factors + end, _mm512_mask_compress_ps(factors, listed, factors));
+    return end + __builtin_popcount(listed);
 #elif FT_BUILD_BITS == 256
     // For each set of four lanes, its members, a hexadecimal digit each.
     static const uint16_t members[16] = {0x0, 0x0,  0x1,  0x10,  0x2,  0x20,  0x21,  0x210,
                                          0x3, 0x30, 0x31, 0x310, 0x32, 0x320, 0x321, 0x3210};
-    const unsigned kept = _mm256_movemask_ps((floats)((a == b) & ((ints)factors != 0)));
-    const uint32_t digits = members[kept % 16] | (members[kept / 16] + 0x4444U)
-                                                     << 4 * __builtin_popcount(kept % 16);
+    const unsigned listed = _mm256_movemask_ps((floats)((a == b) & ((ints)factors != 0)));
+    const uint32_t digits = members[listed % 16] | (members[listed / 16] + 0x4444U)
+                                                       << 4 * __builtin_popcount(listed % 16);
     const __m256i order = (__m256i)(((words){0} + digits) >> (words)(4 * lane_numbers()));
     store(sparse->offsets + end, _mm256_permutevar8x32_ps((floats)offsets, order));
     store(sparse->factors + end, _mm256_permutevar8x32_ps(factors, order));
-    return end + __builtin_popcount(kept);
+    return end + __builtin_popcount(listed);
 #else
-    const ints kept = (a == b) & ((ints)factors != 0);
+    const ints listed = (a == b) & ((ints)factors != 0);
     FOR_UNROLLED (lane, LANES) {
         sparse->offsets[end] = offsets[lane];
         sparse->factors[end] = factors[lane];
-        end -= kept[lane];
+        end -= listed[lane];
     }
     return end;
 #endif
 }
 
-// Reads some cells' values for LANES filters, and turns them so that each vector is one filter's.
+// Reads some cells' values for LANES filters, and transposes them so that each vector is one
+// filter's.
 INLINE void read_square(const float *from, int filters, int cells, floats square[LANES]) {
     FOR_UNROLLED (i, LANES)
-        square[i] = i < cells ? load(from + (ptrdiff_t)i * filters) : splat(0);
+        square[i] = i < cells ? load(from + (ptrdiff_t)i * filters) : broadcast(0);
     transpose_square(square);
 }
 
@@ -132,22 +135,22 @@ INLINE void list_cells(const ft_pooled *shape, const ft_sparse *sparse, int imag
     const int32_t start = (int32_t)(image * shape->in_pitch);
     for (int cell = 0; cell < cells; cell += LANES) {
         const size_t at = image * shape->out_pitch + (size_t)cell * filters + first;
-        floats slopes[LANES], winners[LANES];
-        read_square(sparse->slopes + at, filters, cells - cell, slopes);
-        read_square((const float *)(sparse->winners + at), filters, cells - cell, winners);
+        floats gradients[LANES], argmax[LANES];
+        read_square(sparse->gradients + at, filters, cells - cell, gradients);
+        read_square((const float *)(sparse->argmax + at), filters, cells - cell, argmax);
         FOR_UNROLLED (i, most) {
             if (first + i >= filters)
                 continue;
             ft_list *list = &sparse->lists[first + i];
-            list->end = append(sparse, list->end, (ints)winners[i] + start, slopes[i], (ints){0},
+            list->end = append(sparse, list->end, (ints)argmax[i] + start, gradients[i], (ints){0},
                                (ints){0});
         }
     }
 }
 
 // One list for each filter.
-static void to_weights(const ft_pooled *geometry, const ft_sparse *memory, const float *input,
-                       float *gradient) {
+static void backward_weights(const ft_pooled *geometry, const ft_sparse *memory, const float *input,
+                             float *gradient) {
     const ft_pooled shape = *geometry;
     const ft_sparse sparse = *memory;
     const int filters = shape.out.channels,
@@ -166,8 +169,8 @@ static void to_weights(const ft_pooled *geometry, const ft_sparse *memory, const
 }
 
 // One list for each patch. Images alternate, as a load that overlaps a recent store would stall.
-static void to_input(const ft_pooled *geometry, const ft_sparse *memory, const float *weights,
-                     float *gradient) {
+static void backward_input(const ft_pooled *geometry, const ft_sparse *memory, const float *weights,
+                           float *gradient) {
     const ft_pooled shape = *geometry;
     const ft_sparse sparse = *memory;
     const int filters = shape.out.channels, width = shape.out.width;
@@ -182,8 +185,8 @@ static void to_input(const ft_pooled *geometry, const ft_sparse *memory, const f
                 const int start = end;
                 for (int first = 0; first < filters; first += LANES)
                     end = append(&sparse, end, (ints)(offsets + first * shape.pitch),
-                                 load(sparse.slopes + at + first),
-                                 (ints)load(sparse.winners + at + first) |
+                                 load(sparse.gradients + at + first),
+                                 (ints)load(sparse.argmax + at + first) |
                                      (lane_numbers() >= filters - first),
                                  (ints){0} + corner);
                 sparse.lists[lists] =
@@ -197,6 +200,6 @@ static void to_input(const ft_pooled *geometry, const ft_sparse *memory, const f
 }
 
 const ft_sparse_kernels THIS_BUILD(ft_sparse) = {
-    .to_weights = to_weights,
-    .to_input = to_input,
+    .backward_weights = backward_weights,
+    .backward_input = backward_input,
 };

@@ -8,8 +8,8 @@ enum { UNITS = BY_REGISTERS(4, 5), STRIP = BY_REGISTERS(3, 5) };
 INLINE void store_unmasked(float *to, const floats *values, int count, const float *mask) {
     if (mask) {
         FOR_UNROLLED (v, count)
-            store(to + v * LANES,
-                  if_above(load(mask + v * LANES), splat(0), values[v], load(to + v * LANES)));
+            store(to + v * LANES, select_if_greater(load(mask + v * LANES), broadcast(0), values[v],
+                                                    load(to + v * LANES)));
     } else {
         FOR_UNROLLED (v, count)
             store(to + v * LANES, values[v]);
@@ -22,11 +22,11 @@ INLINE void step_strip(floats *d, int count, float *parameters, const ft_step *s
     float *y = parameters + at;
     if (step->weight_decay != 0) {
         FOR_UNROLLED (v, count)
-            d[v] = mul_add(splat(step->weight_decay), load(y + v * LANES), d[v]);
+            d[v] = mul_add(broadcast(step->weight_decay), load(y + v * LANES), d[v]);
     }
     if (step->pull != 0) {
         FOR_UNROLLED (v, count)
-            d[v] = mul_add(splat(step->pull),
+            d[v] = mul_add(broadcast(step->pull),
                            load(y + v * LANES) - load(step->anchor + at + v * LANES), d[v]);
     }
     if (step->correction) {
@@ -36,11 +36,11 @@ INLINE void step_strip(floats *d, int count, float *parameters, const ft_step *s
     if (step->momentum != 0) {
         FOR_UNROLLED (v, count)
             d[v] = zero_if_negligible(
-                mul_add(splat(step->momentum), load(step->velocity + at + v * LANES), d[v]));
+                mul_add(broadcast(step->momentum), load(step->velocity + at + v * LANES), d[v]));
         store_unmasked(step->velocity + at, d, count, mask);
     }
     FOR_UNROLLED (v, count)
-        d[v] = mul_add(splat(-step->lr), d[v], load(y + v * LANES));
+        d[v] = mul_add(broadcast(-step->lr), d[v], load(y + v * LANES));
     if (step->weight_decay != 0) {
         FOR_UNROLLED (v, count)
             d[v] = zero_if_negligible(d[v]);
@@ -86,16 +86,16 @@ INLINE size_t outer_tiles(const ft_outer *o, int unit, size_t n, size_t end, int
         floats g[UNITS][STRIP];
         FOR_UNROLLED (u, height) {
             FOR_UNROLLED (v, count)
-                g[u][v] = splat(0);
+                g[u][v] = broadcast(0);
         }
-        const float *slopes = o->slopes + unit, *input = o->inputs + n;
+        const float *gradients = o->gradients + unit, *input = o->inputs + n;
         int rows = o->rows;
         do {
             FOR_UNROLLED (u, height) {
                 FOR_UNROLLED (v, count)
-                    g[u][v] = mul_add(splat(slopes[u]), load(input + v * LANES), g[u][v]);
+                    g[u][v] = mul_add(broadcast(gradients[u]), load(input + v * LANES), g[u][v]);
             }
-            slopes += o->slopes_pitch, input += o->pitch;
+            gradients += o->gradients_pitch, input += o->pitch;
         } while (--rows);
         FOR_UNROLLED (u, height)
             finish_strip(o, g[u], count, at + u * o->pitch);
@@ -110,7 +110,7 @@ INLINE void outer_band(const ft_outer *o, int unit, size_t first, size_t end, in
 }
 
 // From the last unit down: the forward pass ended there, so those weights are still in the cache.
-APART void outer_block(const ft_outer *outer, size_t first, size_t end) {
+NOINLINE void outer_block(const ft_outer *outer, size_t first, size_t end) {
     const ft_outer o = *outer;
     int left = o.units;
     for (; left >= UNITS; left -= UNITS)

@@ -7,12 +7,12 @@
 #include "fedtrial/step.h"
 #include "nn/kernels/isa.h"
 
-// g(unit, n) = the sum over rows of slopes[row slopes_pitch + unit] inputs[row pitch + n]
+// g(unit, n) = the sum over rows of gradients[row gradients_pitch + unit] inputs[row pitch + n]
 // It belongs at gradient[offset + unit pitch + n]. The pitch is a multiple of 16.
 typedef struct {
     int rows, units;
-    const float *slopes, *inputs;
-    size_t slopes_pitch, pitch;
+    const float *gradients, *inputs;
+    size_t gradients_pitch, pitch;
     float *parameters, *gradient;
     size_t offset;
     const ft_step *step; // if set, the parameters take this step along g, and g need not be stored

@@ -104,8 +104,8 @@ INLINE void normal_pair(words radial, words angular, float *first, float *second
     const floats sine = a + a * q * (-1.F / 6 + q * (1.F / 120 + q * (-1.F / 5040 + q / 362880)));
     const floats cosine = 1 + q * (-0.5F + q * (1.F / 24 + q * (-1.F / 720 + q * (1.F / 40320))));
     const ints swapped = (angular & 2) != 0;
-    store(first, radius * pick(swapped, sine, cosine));
-    store(second, radius * pick(swapped, cosine, sine));
+    store(first, radius * select_lanes(swapped, sine, cosine));
+    store(second, radius * select_lanes(swapped, cosine, sine));
 }
 
 // Several groups at a time, in two passes, so that their long chains of operations overlap.
@@ -132,8 +132,8 @@ static void draw_dropout(float *factors, size_t count, float rate, const ft_stre
             words block[4];
             philox(stream, (uint32_t)(start / 4) + b, block);
             for (int w = 0; w < 4; w++)
-                store(group + w * BLOCKS + b,
-                      pick(uniform(block[w]) < rate, splat(0), splat(1 / (1 - rate))));
+                store(group + w * BLOCKS + b, select_lanes(uniform(block[w]) < rate, broadcast(0),
+                                                           broadcast(1 / (1 - rate))));
         }
         memcpy(factors + start, group, FT_MIN(GROUP, count - start) * sizeof *group);
     }

@@ -1,9 +1,11 @@
-// The kernels behind nn/vector.h. All builds give the same bits.
+// The kernels behind nn/vector.h.
 #ifndef FT_NN_KERNELS_VECTOR_H
 #define FT_NN_KERNELS_VECTOR_H
 
+#include <stdint.h>
+
+#include "fedtrial/random.h"
 #include "nn/kernels/isa.h"
-#include "nn/vector.h"
 
 typedef struct {
     void (*combine)(float *result, float a, const float *x, float b, const float *y, size_t count);

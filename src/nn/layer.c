@@ -1,0 +1,26 @@
+#include "nn/layer.h"
+
+#include "nn/kernels/pooled.h"
+
+void *ft_space_take(ft_space *space, size_t count) {
+    space->bytes += (double)(count + FT_SLACK) * sizeof(float);
+    return space->arena ? FT_NEW(space->arena, float, count + FT_SLACK) : NULL;
+}
+
+int32_t *ft_space_steps(ft_space *space, int count, size_t step) {
+    int32_t *offsets = ft_space_take(space, count);
+    for (int i = 0; offsets && i < count; i++)
+        offsets[i] = (int32_t)(i * step);
+    return offsets;
+}
+
+int32_t *ft_space_grid(ft_space *space, ft_shape grid, int start, int by_row, int by_column,
+                       int by_channel) {
+    int32_t *offsets = ft_space_take(space, ft_shape_size(grid));
+    for (int i = 0; offsets && i < ft_shape_size(grid); i++) {
+        const int pixel = i / grid.channels;
+        offsets[i] = start + pixel / grid.width * by_row + pixel % grid.width * by_column +
+                     i % grid.channels * by_channel;
+    }
+    return offsets;
+}
