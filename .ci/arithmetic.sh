@@ -31,5 +31,5 @@ while read -r file; do
         status=1
     fi
 done < <(find src include examples -name '*.[ch]')
-((status == 0)) || echo "These differ among machines; use base/elementary.h" >&2
+((status == 0)) || echo "These differ among machines; use fedtrial/elementary.h" >&2
 exit $status

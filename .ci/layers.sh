@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks that each folder of src/ includes only itself, the folders before it and the public headers.
+# Checks that each folder of src/ includes only itself, the folders before it and the public
+# headers; that no suite reaches into the run; and that no files include each other in a circle.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -22,4 +23,16 @@ for path in include "${folders[@]/#/src/}"; do
         status=1
     fi
 done
+
+# Of the engine's headers, those that the suites may see.
+open='suite|recipe|clients|cohort|engine|estimate|game|hook|past|predictions'
+if grep -rnE '#include "engine/' src/{methods,robustness,unlearning,privacy,incentives} |
+    grep -vE "\"engine/($open)\.h\"|/report\.c:" >&2; then
+    echo "A suite may not include that header, which shows it the run" >&2
+    status=1
+fi
+
+# x.c and x.h count as one file. tsort names the files of any circle.
+grep -rE '^#include "' src include --include='*.[ch]' |
+    sed -E 's,^(src|include)/(.*)\.[ch]:#include "(.*)\.h".*,\2 \3,' | tsort >/dev/null || status=1
 exit $status

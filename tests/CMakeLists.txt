@@ -33,7 +33,7 @@ function(ft_mpi_test folder name)
   set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT 120 ENVIRONMENT "${environment}")
 endfunction()
 
-foreach(folder base comm store stats nn data engine report unlearning privacy incentives)
+foreach(folder base comm store stats nn data engine report unlearning privacy robustness)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(faults)

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "fedtrial/export.h"
+
 // The comments give the C type of the option's field.
 typedef enum {
     FT_INTEGER,    // int64_t
@@ -27,7 +29,7 @@ typedef struct {
 } ft_amount;
 
 // The amount out of `total`: rounded to nearest, at least 1 and at most `total`.
-int64_t ft_amount_of(ft_amount amount, int64_t total);
+FT_API int64_t ft_amount_of(ft_amount amount, int64_t total);
 
 typedef struct {
     int64_t count;

@@ -2,46 +2,13 @@
 // The engine places, sums, checkpoints and restores, so a method that draws its randomness from
 // addressed streams and keeps nothing outside its declared state has the same bits on any ranks.
 //
-// A vector holds `size` floats in the kernels' layout, with padding that is 0 and must stay 0.
+// This is the short way to write a stage. A method that needs more also gives a `stage`.
 #ifndef FEDTRIAL_METHOD_H
 #define FEDTRIAL_METHOD_H
 
 #include "fedtrial/component.h"
-#include "fedtrial/step.h"
+#include "fedtrial/stage.h"
 #include "fedtrial/vector.h"
-
-enum { FT_MAX_VECTORS = 4, FT_MAX_NUMBERS = 4, FT_MAX_PASSES = 2 };
-
-// One client at work, in training or in building the model that it would deploy.
-typedef struct {
-    const void *options; // the method's
-    uint64_t seed;       // the run's, for ft_stream_at
-    int64_t id, round;
-    int64_t rows; // for training
-    size_t size;
-    size_t head;  // where the last layer starts in a vector
-    ft_step step; // the study's optimiser in this round
-
-    const float *global;                 // w
-    const float *server[FT_MAX_VECTORS]; // the server's state
-    float *scratch[FT_MAX_VECTORS];      // holds nothing from one call to the next
-
-    // For training under `needs_losses`: the loss of w on this client's rows, and the largest such
-    // in the cohort. Dividing by the largest keeps powers of the loss within the exact sums' range.
-    double loss, largest_loss;
-
-    // The client's own state, which starts as zeros. `is_new` until the client has trained once;
-    // deploying a new client gets NULL here.
-    bool is_new;
-    float *kept[FT_MAX_VECTORS];
-    float *kept_numbers;
-
-    // What training sends. The server gets the cohort's weighted mean of scale (y - w), and of
-    // each number.
-    float *model; // y, which starts as w
-    double scale; // starts as 1
-    double numbers[FT_MAX_NUMBERS];
-} ft_client;
 
 typedef struct {
     const void *options;
@@ -54,6 +21,7 @@ typedef struct {
     const float *update;
     const float *change; // see ft_report_change
     double numbers[FT_MAX_NUMBERS];
+    ft_round *this_round;
 } ft_server;
 
 // What a method computes, for estimates of time.
@@ -62,6 +30,15 @@ typedef struct {
     double epochs;        // further ones, in passes over the client's rows
     double deploy_epochs; // the same for deploying
 } ft_work;
+
+// Under any of the last three, each gradient is clipped row by row and noised, as the study's
+// `privacy` says. They differ in where each client's budget comes from.
+typedef enum {
+    FT_NOT_PRIVATE,
+    FT_EQUAL_BUDGETS,
+    FT_NASH_BUDGETS,
+    FT_MEAN_FIELD_BUDGETS
+} ft_budgets;
 
 typedef struct {
     ft_component component;
@@ -75,41 +52,30 @@ typedef struct {
     bool pooled;         // one client trains, on everyone's rows
     bool personal_only;  // w alone is no model, and is not scored
 
-    void (*train)(ft_client *client);
+    void (*train)(ft_client *client); // NULL only for the study's own training: ft_train
 
     // The rest may be NULL.
     void (*start)(ft_server *server);          // sets the server's first state
     void (*combine)(ft_server *server);        // by default, w += update
     const float *(*deploy)(ft_client *client); // by default w; it must not change kept state
     ft_work (*work)(const void *options);      // by default FedAvg's
+
+    const char *sends; // the group of tensors that messages carry; by default all
+    const ft_stage *stage;
+
+    // When rows leave, the clients that held them become new again, and by default so does the
+    // server. A method can do better: each client that keeps its state gets `resend`, which may
+    // call ft_report_change, and then the server gets `forget`.
+    void (*resend)(ft_client *client);
+    void (*forget)(ft_server *server);
+
+    ft_budgets budgets;
+    // A private client with budget b gets this / b as further weight decay.
+    double (*entropic_pull)(const void *options);
 } ft_method;
 
-// A walk through a client's shuffled batches, with a momentum buffer that starts at zero.
-typedef struct ft_pass ft_pass;
-
-enum { FT_STUDY_LENGTH = -1 };
-
-// The index is from 0 to FT_MAX_PASSES - 1; any other ends the program.
-// Every method sees the same batches for one index, which pairs them. The first gradient on each
-// batch of pass 0 gives `train_loss`.
-// `epochs` is a count, or FT_STUDY_LENGTH for the study's epochs or steps.
-ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs);
-int64_t ft_pass_steps(const ft_pass *pass);
-
-// Takes a step on every batch that is left.
-void ft_pass_descend(ft_pass *pass, float *model, ft_step step);
-
-// Or one batch at a time: move to the next, take gradients on it, and step along any direction.
-bool ft_pass_next(ft_pass *pass);
-void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient);
-void ft_pass_apply(ft_pass *pass, float *model, const float *gradient, ft_step step);
-
-// The whole of the study's local training, as pass 0. Returns how many rates' worth of a constant
-// gradient it moved: the number of steps, or more under momentum (FedNova's a).
-double ft_train(ft_client *client, ft_step step);
-
 // At most once in a round. The server's `change` is the sum of the clients' (after - before), each
-// weighted by its share of the whole population.
-void ft_report_change(ft_client *client, const float *after, const float *before);
+// weighted by its share of the whole population. `before` may be NULL.
+FT_API void ft_report_change(ft_client *client, const float *after, const float *before);
 
 #endif

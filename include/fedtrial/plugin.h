@@ -10,6 +10,7 @@
 #define FEDTRIAL_PLUGIN_H
 
 #include "fedtrial/aggregation.h"
+#include "fedtrial/elementary.h"
 #include "fedtrial/method.h"
 #include "fedtrial/random.h"
 #include "fedtrial/unlearning.h"
@@ -17,27 +18,29 @@
 typedef struct ft_plugin ft_plugin;
 
 // Each copies the struct, but not what it points to. The program reports any fault in it.
-void ft_plugin_add_method(ft_plugin *plugin, const ft_method *method);
-void ft_plugin_add_unlearning(ft_plugin *plugin, const ft_unlearning *method);
-void ft_plugin_add_aggregation(ft_plugin *plugin, const ft_aggregation *rule);
+FT_API void ft_plugin_add_method(ft_plugin *plugin, const ft_method *method);
+FT_API void ft_plugin_add_unlearning(ft_plugin *plugin, const ft_unlearning *method);
+FT_API void ft_plugin_add_aggregation(ft_plugin *plugin, const ft_aggregation *rule);
 
-// A built plug-in loads only where both numbers are the same. The version is raised by any change
-// to these headers that built code would notice; the sizes catch most such changes by themselves.
-#define FT_ABI_VERSION 1
+// A built plug-in loads into this and every later release. For that, a struct here grows only at
+// its end, and the plug-in says how large it knew the components' structs to be. Those that are
+// passed by value or lie in arrays cannot grow at all, which the sum of their sizes checks.
+#define FT_ABI_VERSION 2
 #define FT_ABI_SIZES                                                                               \
-    (sizeof(ft_option) + sizeof(ft_stream) + sizeof(ft_method) + sizeof(ft_client) +               \
-     sizeof(ft_server) + sizeof(ft_work) + sizeof(ft_aggregation) + sizeof(ft_message_block) +     \
-     sizeof(ft_unlearning) + sizeof(ft_departure))
+    (sizeof(ft_option) + sizeof(ft_component) + sizeof(ft_stream) + sizeof(ft_step) +              \
+     sizeof(ft_work) + sizeof(ft_matrix) + sizeof(ft_loss_term))
 
 typedef struct {
     uint32_t version, sizes;
     void (*add_components)(ft_plugin *plugin);
+    size_t method_size, unlearning_size, aggregation_size;
 } ft_plugin_entry;
 
 #define FT_PLUGIN(plugin)                                                                          \
     static void ft_add_components(ft_plugin *);                                                    \
-    __attribute__((visibility("default")))                                                         \
-    const ft_plugin_entry ft_entry = {FT_ABI_VERSION, FT_ABI_SIZES, ft_add_components};            \
+    FT_API const ft_plugin_entry ft_entry = {FT_ABI_VERSION,        FT_ABI_SIZES,                  \
+                                             ft_add_components,     sizeof(ft_method),             \
+                                             sizeof(ft_unlearning), sizeof(ft_aggregation)};       \
     static void ft_add_components(ft_plugin *(plugin))
 
 #endif

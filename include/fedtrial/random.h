@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include "fedtrial/export.h"
+
 // Philox4x32-10 (Salmon et al., SC 2011). counter = (block, purpose, round, client).
 typedef struct {
     uint32_t key[2];
@@ -13,15 +15,15 @@ typedef struct {
     int left; // words of `block` not yet drawn
 } ft_stream;
 
-ft_stream ft_stream_at(uint64_t seed, const char *purpose, int64_t round, int64_t client);
+FT_API ft_stream ft_stream_at(uint64_t seed, const char *purpose, int64_t round, int64_t client);
 
 // An independent stream for each index. It ignores what has been drawn from `stream`.
-ft_stream ft_stream_branch(const ft_stream *stream, uint64_t index);
+FT_API ft_stream ft_stream_branch(const ft_stream *stream, uint64_t index);
 
-uint32_t ft_random_bits(ft_stream *stream);
-uint32_t ft_random_below(ft_stream *stream, uint32_t bound); // uniform on 0 .. bound - 1
-double ft_random_uniform(ft_stream *stream);                 // on (0, 1)
-double ft_random_normal(ft_stream *stream);
-void ft_shuffle(ft_stream *stream, int32_t *values, int64_t count);
+FT_API uint32_t ft_random_bits(ft_stream *stream);
+FT_API uint32_t ft_random_below(ft_stream *stream, uint32_t bound); // uniform on 0 .. bound - 1
+FT_API double ft_random_uniform(ft_stream *stream);                 // on (0, 1)
+FT_API double ft_random_normal(ft_stream *stream);
+FT_API void ft_shuffle(ft_stream *stream, int32_t *values, int64_t count);
 
 #endif

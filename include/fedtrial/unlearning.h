@@ -4,6 +4,7 @@
 #ifndef FEDTRIAL_UNLEARNING_H
 #define FEDTRIAL_UNLEARNING_H
 
+#include "fedtrial/messages.h"
 #include "fedtrial/method.h"
 
 // Whose rows train: the round's cohort on the rows that stay, or every holder of those that leave.
@@ -15,7 +16,7 @@ typedef struct {
     int64_t round; // of training, after which the data leaves
     int64_t step;  // among the method's own rounds, from 1
     size_t size;
-    size_t first_weights; // the first layer's weights are a vector's first so many floats
+    size_t first_weights; // the size of the model's first tensor
     float *global;
     float *kept[FT_MAX_VECTORS]; // starts as zeros; only `prepare` and `combine` may change it
 
@@ -25,6 +26,13 @@ typedef struct {
     double rate;       // multiplies the rate; starts as 1
     double length;     // the share of their usual steps that clients take; starts as 1
     const float *mask; // see ft_step; starts as NULL
+    // See ft_round. It counts as set whenever the side is not FT_RETAINED.
+    bool bypasses_method;
+    double vectors_sent; // besides a model to each member of the cohort, and a message back
+
+    ft_round *this_round;
+    const ft_holdings *retained, *forgotten;
+    bool whole_clients; // each client that trains keeps all its rows or none
 } ft_departure;
 
 typedef struct {
@@ -38,9 +46,27 @@ typedef struct {
     void (*prepare)(ft_departure *departure); // before each step; it may change the model
     void (*train)(ft_client *client, const ft_departure *departure); // by default ft_train_as_usual
     void (*combine)(ft_departure *departure, float *update);         // may change the mean update
+
+    // The server's turn at one client's message, after any attack.
+    void (*receive)(ft_client *client, const ft_departure *departure);
+    const ft_stage *stage;
+    bool retrains; // in place of `rounds`: training starts over without the data
 } ft_unlearning;
 
 // The study's training method.
-void ft_train_as_usual(ft_client *client);
+FT_API void ft_train_as_usual(ft_client *client);
+
+// For `prepare`. Starts the training method's state afresh, on the server and on every client.
+FT_API void ft_restart_method(ft_departure *departure);
+
+// For `prepare`. Makes the step's turn a round of the original training, and returns the model
+// before that round.
+FT_API const float *ft_visit_past(ft_departure *departure, int64_t round);
+
+// For `receive`, in a step that visits the past. One gives the client's y - w in that round, and
+// the other makes the client send what it sent then. What was not stored is computed again, which
+// counts as no cost.
+FT_API void ft_recall_update(ft_client *client, const ft_departure *departure, float *update);
+FT_API void ft_repeat_message(ft_client *client, const ft_departure *departure);
 
 #endif

@@ -246,11 +246,18 @@ const char *ft_choice_identity(ft_arena *arena, const ft_choice *choice) {
                      plugin ? ft_digest_name(arena, plugin) : "");
 }
 
+bool ft_choice_is(const ft_choice *choice, const char *name) {
+    return choice->component && name && !choice->component->plugin &&
+           strcmp(choice->component->name, name) == 0;
+}
+
 bool ft_choice_is_default(const ft_choice *choice) {
     ft_arena *arena = ft_arena_create();
-    const char *identity = ft_choice_identity(arena, choice), *fallback = choice->kind->fallback;
-    const bool is_default =
-        !identity[0] || (fallback && strcmp(identity, ft_format(arena, "%s#0()", fallback)) == 0);
+    bool is_default = !choice->component || ft_choice_is(choice, choice->kind->fallback);
+    slot each;
+    for (int i = 0; is_default && slot_at(choice, i, &each); i++)
+        is_default =
+            each.option->type == FT_PATH || ft_option_is_default(arena, each.option, each.field);
     ft_arena_destroy(arena);
     return is_default;
 }

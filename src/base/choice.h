@@ -14,6 +14,7 @@ typedef struct ft_kind {
     const ft_option *common;               // options that every member has
     size_t common_size;
     bool takes_plugins;
+    bool is_fixed; // the stored state depends on it, so a replay cannot change it
 } ft_kind;
 
 typedef struct {
@@ -54,8 +55,10 @@ ft_node ft_choice_node(ft_arena *arena, const ft_choice *choice);
 // at their defaults, without labels and paths.
 const char *ft_choice_identity(ft_arena *arena, const ft_choice *choice);
 
-// Whether it is what an empty node gives.
+// Whether it is what an empty node gives, whatever its component's revision.
 bool ft_choice_is_default(const ft_choice *choice);
+
+bool ft_choice_is(const ft_choice *choice, const char *name); // of its component
 
 // Passes on a status; a failure gets the place of the option at fault, or else of the choice.
 ft_status ft_blame(ft_status status, const ft_choice *choice, ft_error *error);

@@ -1,4 +1,4 @@
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 
 #include <float.h>
 #include <math.h>

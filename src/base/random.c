@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/digest.h"
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 
 void ft_philox(const uint32_t counter[4], const uint32_t key[2], uint32_t block[4]) {
     uint32_t c0 = counter[0], c1 = counter[1], c2 = counter[2], c3 = counter[3];

@@ -36,9 +36,9 @@ static void print_kind(ft_arena *arena, const ft_kind *kind, const ft_component 
 ft_status ft_list_command(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
                           ft_error *error) {
     (void)world;
-    const ft_kind *kinds[FT_SECTIONS + 3];
+    const ft_kind *kinds[FT_MAX_SECTIONS + 3];
     int count = 0;
-    for (int section = 0; section < FT_SECTIONS; section++) {
+    for (int section = 0; section < ft_section_count; section++) {
         kinds[count++] = ft_section_kinds[section];
         if (section == FT_MODEL)
             kinds[count++] = &ft_layer_kind;

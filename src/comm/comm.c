@@ -189,6 +189,12 @@ void ft_comm_max(const ft_comm *comm, int64_t *values, size_t count) {
     reduce(comm, values, count, MPI_MAX);
 }
 
+void ft_comm_merge(const ft_comm *comm, void *bytes, size_t size) {
+    for (size_t at = 0; comm->size > 1 && at < size; at += PIECE)
+        MPI_Allreduce(MPI_IN_PLACE, (char *)bytes + at, (int)FT_MIN(size - at, PIECE), MPI_BYTE,
+                      MPI_BOR, comm->handle);
+}
+
 void ft_comm_move(const ft_comm *comm, void *bytes, size_t size, int from, int to) {
     for (size_t at = 0; from != to && at < size; at += PIECE) {
         const int piece = (int)FT_MIN(size - at, PIECE);

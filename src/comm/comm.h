@@ -49,6 +49,10 @@ void ft_comm_gather_all(const ft_comm *comm, const void *part, void *parts, size
 void ft_comm_sum(const ft_comm *comm, int64_t *values, size_t count);
 void ft_comm_max(const ft_comm *comm, int64_t *values, size_t count);
 
+// Gathers results that lie scattered over the ranks, in place: every rank gets each byte that some
+// rank has set. A byte must be 0 on all ranks but that one.
+void ft_comm_merge(const ft_comm *comm, void *bytes, size_t size);
+
 // Copies bytes from one rank to another; other ranks may call it, and do nothing. All ranks make
 // their moves in one order.
 void ft_comm_move(const ft_comm *comm, void *bytes, size_t size, int from, int to);

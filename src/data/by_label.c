@@ -6,10 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/elementary.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "data/scheme.h"
+#include "fedtrial/elementary.h"
 
 // In random numbers: what the redraws may use, which takes about half a second, and one draw.
 enum { REDRAW_BUDGET = 5000000, MAX_DRAW_COST = 100000000, DRAW_OVERHEAD = 10 };

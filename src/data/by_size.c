@@ -2,9 +2,9 @@
 #include <gsl/gsl_randist.h>
 #include <math.h>
 
-#include "base/elementary.h"
 #include "base/random.h"
 #include "data/scheme.h"
+#include "fedtrial/elementary.h"
 
 static void shuffle_owners(ft_deal *deal) {
     ft_stream stream = ft_stream_at(deal->seed, "partition rows", 0, 0);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/elementary.h"
 #include "data/holdings.h"
+#include "fedtrial/elementary.h"
 
 enum { MAX_PAIRS = 20000 }; // every pair of 200 clients
 

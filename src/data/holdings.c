@@ -40,3 +40,7 @@ void ft_tally_group(ft_tally *tally, const ft_holdings *groups, int64_t group,
             tally->keys[tally->distinct++] = key;
     }
 }
+
+int64_t ft_rows_held(const ft_holdings *holdings, int64_t client) {
+    return holdings->start[client + 1] - holdings->start[client];
+}

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/elementary.h"
 #include "data/source.h"
+#include "fedtrial/elementary.h"
 #include "nn/vector.h"
 
 enum { CLASSES, TARGETS };

@@ -3,6 +3,7 @@
 #define FT_DATA_PARTITION_H
 
 #include "data/dataset.h"
+#include "fedtrial/round.h"
 
 extern const ft_kind ft_partition_kind;
 
@@ -10,10 +11,10 @@ typedef enum { FT_TRAIN, FT_VALIDATION, FT_TEST, FT_SPLITS } ft_split_name;
 
 // Client k holds rows[start[k]] up to rows[start[k + 1]], ascending. Rows index the data set's
 // samples, and are drawn from the `pool` rows that begin at `pool_start`.
-typedef struct {
+struct ft_holdings {
     const int32_t *start, *rows;
     int64_t pool_start, pool;
-} ft_holdings;
+};
 
 // Every client has at least one training row.
 typedef struct {
@@ -26,9 +27,5 @@ typedef struct {
 // study.
 ft_status ft_partition_build(ft_arena *arena, const ft_choice *choice, const ft_dataset *dataset,
                              uint64_t seed, ft_partition *partition, ft_error *error);
-
-static inline int64_t ft_rows_held(const ft_holdings *holdings, int64_t client) {
-    return holdings->start[client + 1] - holdings->start[client];
-}
 
 #endif

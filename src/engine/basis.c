@@ -22,7 +22,8 @@ static uint64_t with_file(uint64_t digest, const char *path) {
 
 uint64_t ft_plugin_files_digest(const ft_recipe *recipe) {
     uint64_t digest = 0;
-    for (const ft_choice *each = recipe->sections; each < recipe->sections + FT_SECTIONS; each++) {
+    for (const ft_choice *each = recipe->sections; each < recipe->sections + recipe->section_count;
+         each++) {
         if (!each->component || !each->component->plugin)
             continue;
         for (const ft_option *option = each->component->options; option && option->name; option++)

@@ -13,7 +13,9 @@ typedef struct {
 
 struct ft_cohort {
     const ft_recipe *recipe;
-    ft_holdings holdings;
+    const ft_holdings *holdings;
+    ft_cohort *next;
+    ft_member pool; // everyone's rows, under a method that pools them
     int64_t clients, size;
     bool uniform;
     double population_mass;
@@ -34,12 +36,12 @@ static double mass(const ft_cohort *cohort, const ft_member *member) {
 }
 
 static ft_member pool(ft_arena *arena, const ft_cohort *cohort) {
-    int32_t *rows = FT_NEW(arena, int32_t, cohort->holdings.start[cohort->clients]);
+    int32_t *rows = FT_NEW(arena, int32_t, cohort->holdings->start[cohort->clients]);
     ft_member all = {.rows = rows, .weight = 1, .share = 1};
     for (int64_t client = 0; client < cohort->clients; client++) {
         if (cohort->excluded[client])
             continue;
-        const ft_member member = ft_member_of(&cohort->holdings, client);
+        const ft_member member = ft_member_of(cohort->holdings, client);
         memcpy(rows + all.row_count, member.rows, member.row_count * sizeof *rows);
         all.row_count += member.row_count;
     }
@@ -52,7 +54,7 @@ ft_cohort *ft_cohort_create(ft_arena *arena, const ft_recipe *recipe, const ft_h
     const ft_method *method = ft_recipe_method(recipe);
     ft_cohort *cohort = FT_NEW(arena, ft_cohort, 1);
     *cohort = (ft_cohort){.recipe = recipe,
-                          .holdings = *holdings,
+                          .holdings = holdings,
                           .clients = clients,
                           .size = size,
                           .uniform = method->uniform || train->weighting == FT_UNIFORM,
@@ -64,13 +66,23 @@ ft_cohort *ft_cohort_create(ft_arena *arena, const ft_recipe *recipe, const ft_h
     for (int64_t i = 0; i < train->exclude.count; i++)
         cohort->excluded[train->exclude.values[i]] = true;
     for (int64_t client = 0; client < clients; client++) {
-        const ft_member member = ft_member_of(&cohort->holdings, client);
+        const ft_member member = ft_member_of(cohort->holdings, client);
         cohort->excluded[client] |= member.row_count == 0;
         cohort->population_mass += cohort->excluded[client] ? 0 : mass(cohort, &member);
     }
     if (method->pooled)
-        cohort->members[0] = pool(arena, cohort);
+        cohort->pool = pool(arena, cohort);
     return cohort;
+}
+
+ft_cohort *ft_cohort_find(ft_arena *arena, ft_cohort **list, const ft_recipe *recipe,
+                          const ft_round *round, int ranks) {
+    const int64_t size = FT_MIN(round->cohort_size, round->clients);
+    while (*list && ((*list)->holdings != round->holdings || (*list)->size != size))
+        list = &(*list)->next;
+    if (!*list)
+        *list = ft_cohort_create(arena, recipe, round->holdings, round->clients, size, ranks);
+    return *list;
 }
 
 // Floyd's algorithm. Excluded clients are dropped afterwards, so the others' draws stay paired.
@@ -81,7 +93,7 @@ static int64_t sample(ft_cohort *cohort, ft_stream stream) {
         const int64_t pick = ft_random_below(&stream, (uint32_t)top + 1);
         const int64_t client = cohort->drawn[pick] ? top : pick;
         cohort->drawn[client] = true;
-        cohort->members[i] = ft_member_of(&cohort->holdings, client);
+        cohort->members[i] = ft_member_of(cohort->holdings, client);
     }
     int64_t count = 0;
     for (int64_t i = 0; i < cohort->size; i++) {
@@ -124,20 +136,31 @@ static int64_t work_of(const ft_cohort *cohort, const ft_member *member) {
 ft_member *ft_cohort_draw(ft_cohort *cohort, uint64_t seed, int64_t round, int64_t *count) {
     ft_member *members = cohort->members;
     if (ft_recipe_method(cohort->recipe)->pooled) {
-        *count = 1;
+        members[0] = cohort->pool;
+        *count = cohort->pool.row_count > 0;
         return members;
     }
     *count = sample(cohort, ft_stream_at(seed, "cohort", round, 0));
     qsort(members, *count, sizeof *members, larger_first);
-    double cohort_mass = 0;
-    for (int64_t i = 0; i < *count; i++)
-        cohort_mass += mass(cohort, &members[i]);
     for (int rank = 0; rank < cohort->ranks; rank++)
         cohort->loads[rank] = (load){0, rank};
     for (int64_t i = 0; i < *count; i++) {
-        members[i].weight = mass(cohort, &members[i]) / cohort_mass;
+        members[i].weight = mass(cohort, &members[i]);
         members[i].share = mass(cohort, &members[i]) / cohort->population_mass;
         members[i].rank = take_work(cohort, work_of(cohort, &members[i]));
     }
     return members;
+}
+
+void ft_normalise_weights(ft_member *members, int64_t *count) {
+    double total = 0;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < *count; i++)
+        if (members[i].weight > 0) {
+            total += members[i].weight;
+            members[kept++] = members[i];
+        }
+    *count = kept;
+    for (int64_t i = 0; i < kept; i++)
+        members[i].weight /= total;
 }

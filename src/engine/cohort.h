@@ -5,23 +5,22 @@
 
 #include "engine/recipe.h"
 
-typedef struct {
-    int64_t client;
-    const int32_t *rows;
-    int64_t row_count;
-    double weight; // in this round's mean
-    double share;  // of the whole population
-    int rank;
-} ft_member;
-
 typedef struct ft_cohort ft_cohort;
 
 // Draws `size` of the clients; those that are excluded or hold no rows are then dropped.
 ft_cohort *ft_cohort_create(ft_arena *arena, const ft_recipe *recipe, const ft_holdings *holdings,
                             int64_t clients, int64_t size, int ranks);
 
-// The members, largest first, each on the rank that had the least work. Valid until the next draw.
+// The cohort in a list that serves a round's plan. It is added if there is none.
+ft_cohort *ft_cohort_find(ft_arena *arena, ft_cohort **list, const ft_recipe *recipe,
+                          const ft_round *round, int ranks);
+
+// The members, largest first, each on the rank that had the least work. Their weights do not sum
+// to 1 yet. Valid until the next draw.
 ft_member *ft_cohort_draw(ft_cohort *cohort, uint64_t seed, int64_t round, int64_t *count);
+
+// Drops the members whose weight is not positive, and scales the others' to sum to 1.
+void ft_normalise_weights(ft_member *members, int64_t *count);
 
 ft_member ft_member_of(const ft_holdings *holdings, int64_t client);
 

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
+#include "engine/assemble.h"
 #include "engine/history.h"
-#include "engine/state.h"
-#include "engine/suite.h"
 
 // Typical of one current x86 core and a local disk. A row's time comes from ft_model_estimate.
 static const double UNIT_SECONDS[FT_WORK_UNITS] = {
@@ -20,7 +19,7 @@ static const double ROW_BYTES = 16, CLIENT_BYTES = 100; // of the partition and 
 
 // A cell is stored in the run's file, and again in the study's, whose column of run names counts
 // as one more cell in each row.
-static const double CELL_BYTES = 16, ROUND_CELLS = FT_METRICS + 4, CLIENT_CELLS = 8;
+static const double CELL_BYTES = 16, ROUND_CELLS = FT_COMMON_METRICS + 5, CLIENT_CELLS = 8;
 
 // How many different clients are expected in so many rounds.
 static double drawn_in(const ft_workload *work, double rounds) {
@@ -50,9 +49,10 @@ static ft_workload sizes_of(const ft_setup *setup) {
     const ft_evaluate_options *evaluate = recipe->sections[FT_EVALUATE].common;
     const int64_t clients = setup->partition->clients, rows = member_rows(setup);
     const double rounds = (double)(ft_recipe_rounds(recipe) - recipe->parent.round);
-    const double parameters = (double)ft_model_parameters(setup->model, FT_WHOLE);
+    const double parameters = (double)ft_model_parameters(setup->model);
     return (ft_workload){
         .rounds = rounds,
+        .inserted_rounds = fmin((double)recipe->inserted_rounds, rounds),
         .evaluations = evaluate->every ? ceil(rounds / (double)evaluate->every) : 1,
         .clients = (double)clients,
         .cohort = method->pooled ? 1 : (double)ft_amount_of(train->cohort, clients),
@@ -61,17 +61,20 @@ static ft_workload sizes_of(const ft_setup *setup) {
         .test_rows = setup->partition->splits[FT_TEST].start[clients],
         .pass_rows = train->steps ? (double)train->steps * (double)ft_amount_of(train->batch, rows)
                                   : (double)train->epochs * (double)rows,
-        .server_floats = method->server_vectors * parameters,
-        .client_floats = (double)ft_client_state_shape(setup->model, method).portable};
+        .batch_rows = (double)ft_amount_of(train->batch, rows),
+        .outputs = setup->dataset->samples.outputs};
 }
 
-static void count_training(const ft_setup *setup, ft_workload *work) {
+static void count_training(const ft_pipeline *pipeline, ft_workload *work) {
+    const ft_setup *setup = &pipeline->declaration.setup;
     const ft_recipe *recipe = setup->recipe;
     const ft_method *method = ft_recipe_method(recipe);
-    const ft_work each =
-        method->work ? method->work(recipe->sections[FT_METHOD].options) : (ft_work){.passes = 1};
+    const ft_choice *choice = &recipe->sections[FT_METHOD];
+    ft_work each = {.passes = 1};
+    if (method->work)
+        FT_CALL_HOOK(choice, "work", NULL, each = method->work(choice->options));
     const double visits = (work->rounds + ancestor_rounds(&recipe->parent)) * work->cohort;
-    const int scorings = !method->personal_only + (method->deploy != NULL);
+    const int scorings = !method->personal_only + pipeline->deploys;
     const double scored_rows =
         work->test_rows + setup->partition->splits[FT_VALIDATION].start[setup->partition->clients];
     // A copy in, a fixed-point sum out, and about three passes for each vector of state.
@@ -92,22 +95,31 @@ static void count_training(const ft_setup *setup, ft_workload *work) {
         work->spread_bytes = units[FT_GENERATED_BYTES] = setup->dataset->bytes;
 }
 
+static double slot_bytes(const ft_slots *slots, ft_owner owner) {
+    double bytes = 0;
+    for (const ft_placed_slot *slot = slots->items; slot < slots->items + slots->count; slot++)
+        if (slot->declared.owner == owner)
+            bytes += (double)ft_slot_bytes(slot) * (double)slot->unpacked / (double)slot->size;
+    return bytes;
+}
+
 // Adds the work of writing the run's files, and returns the bytes that stay.
-static double count_storage(const ft_setup *setup, double segments, ft_workload *work) {
+static double count_storage(const ft_pipeline *pipeline, double segments, ft_workload *work) {
+    const ft_setup *setup = &pipeline->declaration.setup;
+    const ft_slots *slots = &pipeline->slots;
+    const double state_bytes = slot_bytes(slots, FT_CLIENT_SLOT);
+    const double snapshot_bytes = slot_bytes(slots, FT_SERVER_SLOT);
     const int keep = ft_recipe_checkpoint(setup->recipe)->keep;
-    const bool stateless = work->server_floats + work->client_floats + work->ledger_numbers == 0;
+    const bool stateless = ft_slots_are_stateless(slots);
     const double models = keep == FT_KEEP_LAST ? segments : work->rounds;
     const double snapshots = keep == FT_KEEP_ALL || stateless ? models : segments;
     const double updates = keep == FT_KEEP_ALL ? work->rounds * work->cohort : 0;
     const double states =
-        work->client_floats > 0 ? snapshots * drawn_in(work, work->rounds / fmax(1, snapshots)) : 0;
+        state_bytes > 0 ? snapshots * drawn_in(work, work->rounds / fmax(1, snapshots)) : 0;
     // Beside its values, each of these has some numbers that say whose it is, and of which round.
     const double keys = models + snapshots + 3 * updates + 2 * states;
     const double model_bytes = work->parameters * sizeof(float);
-    const double state_bytes = work->client_floats * sizeof(float);
-    const double snapshot_bytes =
-        work->server_floats * sizeof(float) + work->ledger_numbers * sizeof(double);
-    const double history_bytes = work->rounds * sizeof(ft_record);
+    const double history_bytes = work->rounds * FT_RECORD_BYTES;
     const double written = (models + updates) * model_bytes + snapshots * snapshot_bytes +
                            states * state_bytes + keys * sizeof(int64_t) + history_bytes +
                            segments * FILE_BYTES;
@@ -139,27 +151,65 @@ static double seconds_of(const ft_setup *setup, const ft_workload *work) {
     return seconds;
 }
 
-ft_estimate ft_estimate_run(const ft_setup *setup) {
-    const ft_recipe *recipe = setup->recipe;
+// Each visit lists the original's segments, reads the index of one, and trains a cohort again
+// unless its updates were stored. An original with state is also played from start to end.
+static void count_past(const ft_pipeline *pipeline, ft_workload *work) {
+    ft_setup original = pipeline->declaration.setup;
+    while (original.recipe->parent.recipe)
+        original.recipe = original.recipe->parent.recipe;
+    ft_estimate cost = {.segments = 1};
+    ft_plan_run(&original, &cost, &(ft_error){0});
+    const int keep = ft_recipe_checkpoint(original.recipe)->keep;
+    const double rounds = (double)ft_recipe_rounds(original.recipe), stored = keep == FT_KEEP_ALL;
+    const bool plays = keep == FT_KEEP_LAST || !cost.is_stateless;
+    double *units = work->units;
+    const double visits = units[FT_PAST_ROUNDS];
+    units[FT_TRAINED_ROWS] +=
+        (visits * (1 - stored) + plays * rounds) * work->cohort * work->pass_rows;
+    units[FT_ARRAY_ACCESSES] += visits * stored * work->cohort;
+    units[FT_OPENED_FILES] += visits * 2;
+    units[FT_LISTED_FILES] += visits * 2 * cost.segments;
+    units[FT_INDEX_ENTRIES] += visits * rounds / cost.segments * (1 + 2 * stored * work->cohort);
+    work->rank_bytes += cost.rank_bytes - PROCESS_BYTES;
+    work->spread_bytes += cost.spread_bytes;
+}
+
+static ft_estimate estimate_run(const ft_pipeline *pipeline) {
+    const ft_setup *setup = &pipeline->declaration.setup;
+    const ft_slots *slots = &pipeline->slots;
     ft_workload work = sizes_of(setup);
-    count_training(setup, &work);
+    count_training(pipeline, &work);
     const double operations =
         (3 * work.units[FT_TRAINED_ROWS] + work.units[FT_SCORED_ROWS]) * work.parameters;
-    for (const ft_suite *const *suite = recipe->suites; suite && *suite; suite++)
-        if ((*suite)->applies(recipe) && (*suite)->estimate)
-            (*suite)->estimate(setup, &work);
-    const double commits = ceil(seconds_of(setup, &work) / ft_recipe_checkpoint(recipe)->seconds);
+    FT_RUN_STAGES(pipeline, estimate, &work);
+    // Each message lies where it was made and, in slices, where it is combined.
+    work.spread_bytes += work.keeps_messages * 2 * work.cohort * work.parameters * sizeof(float);
+    if (work.units[FT_PAST_ROUNDS] > 0 && setup->recipe->parent.recipe)
+        count_past(pipeline, &work);
+    const double commits =
+        ceil(seconds_of(setup, &work) / ft_recipe_checkpoint(setup->recipe)->seconds);
     const double segments = fmax(1, fmin(work.rounds, commits));
-    const double disk_bytes = count_storage(setup, segments, &work);
+    const double disk_bytes = count_storage(pipeline, segments, &work);
     return (ft_estimate){
         .seconds = seconds_of(setup, &work),
         .operations = operations,
         .rank_bytes = work.rank_bytes + ft_model_estimate(setup->model, 1).net_bytes +
-                      work.server_floats * sizeof(float) + work.ledger_numbers * sizeof(double) +
-                      work.table_cells * sizeof(double),
+                      slot_bytes(slots, FT_SERVER_SLOT) + slot_bytes(slots, FT_SCRATCH_SLOT) +
+                      1.5 * slot_bytes(slots, FT_MESSAGE_SLOT) + work.table_cells * sizeof(double),
         .spread_bytes =
-            work.spread_bytes + drawn_in(&work, work.rounds) * work.client_floats * sizeof(float),
+            work.spread_bytes + drawn_in(&work, work.rounds) * slot_bytes(slots, FT_CLIENT_SLOT),
         .disk_bytes = disk_bytes,
         .segments = segments,
+        .is_stateless = ft_slots_are_stateless(slots),
         .cohort = (int64_t)work.cohort};
+}
+
+ft_status ft_plan_run(const ft_setup *setup, ft_estimate *estimate, ft_error *error) {
+    ft_arena *arena = ft_arena_create();
+    ft_pipeline *pipeline = NULL;
+    const ft_status status = ft_assemble(arena, setup, NULL, &pipeline, error);
+    if (status == FT_OK && estimate)
+        *estimate = estimate_run(pipeline);
+    ft_arena_destroy(arena);
+    return status;
 }

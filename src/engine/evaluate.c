@@ -13,12 +13,12 @@ typedef struct {
     int64_t rows; // of all clients
     int64_t *correct;
     ft_wide *loss;
-} sheet;
+} score_sums;
 
 enum { TEST, VALIDATION, HELD_OUT };
 
 struct ft_scores {
-    sheet global[HELD_OUT], personal[HELD_OUT];
+    score_sums global[HELD_OUT], personal[HELD_OUT];
     double *accuracies;
     int64_t diverged;
 };
@@ -27,55 +27,58 @@ typedef struct {
     double accuracy, loss;
 } score;
 
-static sheet sheet_create(const ft_run *run, ft_split_name split) {
+static score_sums sums_create(const ft_run *run, ft_split_name split) {
     const int64_t clients = run->partition.clients;
     const ft_holdings *holdings = &run->partition.splits[split];
-    return (sheet){holdings, holdings->start[clients], FT_NEW(run->arena, int64_t, clients),
-                   FT_NEW(run->arena, ft_wide, clients)};
+    return (score_sums){holdings, holdings->start[clients], FT_NEW(run->arena, int64_t, clients),
+                        FT_NEW(run->arena, ft_wide, clients)};
 }
 
 ft_scores *ft_scores_create(const ft_run *run) {
     ft_scores *scores = FT_NEW(run->arena, ft_scores, 1);
     for (int split = 0; split < HELD_OUT; split++) {
-        scores->global[split] = sheet_create(run, split == TEST ? FT_TEST : FT_VALIDATION);
-        scores->personal[split] = sheet_create(run, split == TEST ? FT_TEST : FT_VALIDATION);
+        scores->global[split] = sums_create(run, split == TEST ? FT_TEST : FT_VALIDATION);
+        scores->personal[split] = sums_create(run, split == TEST ? FT_TEST : FT_VALIDATION);
     }
     scores->accuracies = FT_NEW(run->arena, double, run->partition.clients);
     return scores;
 }
 
-static void clear(const ft_run *run, sheet *sums) {
+static void clear(const ft_run *run, score_sums *sums) {
     const int64_t clients = sums->rows ? run->partition.clients : 0;
     memset(sums->correct, 0, clients * sizeof *sums->correct);
     memset(sums->loss, 0, clients * sizeof *sums->loss);
 }
 
-static void reduce(const ft_run *run, sheet *sums) {
+static void reduce(const ft_run *run, score_sums *sums) {
     const int64_t clients = sums->rows ? run->partition.clients : 0;
     ft_comm_sum(run->comm, sums->correct, clients);
     ft_comm_sum_wide(run->comm, sums->loss, clients);
 }
 
 // Scores the positions from `first` up to `end` of a split; `client` is at or before their owner.
-static void score_rows(ft_run *run, sheet *sums, const float *model, int64_t client, int64_t first,
-                       int64_t end) {
-    const int32_t *labels = run->dataset.samples.labels;
-    ft_worker *worker = run->worker;
+static void score_rows(ft_run *run, score_sums *sums, const float *model, int64_t client,
+                       int64_t first, int64_t end) {
+    const ft_samples *samples = ft_worker_samples(run->worker);
+    const int32_t *labels = samples->labels;
+    float losses[FT_SCORED_AT_ONCE];
+    int32_t predictions[FT_SCORED_AT_ONCE];
     for (; first < end; first += FT_SCORED_AT_ONCE) {
         const int32_t *rows = sums->holdings->rows + first;
         const int64_t count = FT_MIN(end - first, FT_SCORED_AT_ONCE);
-        ft_worker_score(worker, model, rows, count);
+        const ft_batch batch = {.samples = samples, .rows = rows, .count = count};
+        ft_net_score(run->worker->net, model, &batch, losses, predictions);
         for (int64_t i = 0; i < count; i++) {
             while (sums->holdings->start[client + 1] <= first + i)
                 client++;
-            sums->correct[client] += labels && worker->predictions[i] == labels[rows[i]];
-            run->scores->diverged |= !ft_wide_add(&sums->loss[client], worker->losses[i]);
+            sums->correct[client] += labels && predictions[i] == labels[rows[i]];
+            run->scores->diverged |= !ft_wide_add(&sums->loss[client], losses[i]);
         }
     }
 }
 
 // Batches are cut by position in the split, so their bits do not depend on the number of ranks.
-static void score_global(ft_run *run, sheet *sums) {
+static void score_global(ft_run *run, score_sums *sums) {
     const int64_t batches = (sums->rows + FT_SCORED_AT_ONCE - 1) / FT_SCORED_AT_ONCE;
     const int rank = ft_comm_rank(run->comm), ranks = ft_comm_size(run->comm);
     const int64_t first = batches * rank / ranks, end = batches * (rank + 1) / ranks;
@@ -89,12 +92,12 @@ static void score_client(ft_run *run, int64_t client, int64_t round) {
     ft_scores *scores = run->scores;
     const float *model = NULL;
     for (int split = 0; split < HELD_OUT; split++) {
-        sheet *sums = &scores->personal[split];
+        score_sums *sums = &scores->personal[split];
         const int32_t *start = sums->holdings->start;
         if (start[client] == start[client + 1])
             continue;
         model = model ? model : ft_worker_deploy(run->worker, client, round);
-        if (model == run->global && !run->method->personal_only) {
+        if (model == run->global && !ft_recipe_method(run->recipe)->personal_only) {
             sums->correct[client] = scores->global[split].correct[client];
             sums->loss[client] = scores->global[split].loss[client];
         } else {
@@ -106,26 +109,23 @@ static void score_client(ft_run *run, int64_t client, int64_t round) {
 static void score_personal(ft_run *run, int64_t round) {
     for (int split = 0; split < HELD_OUT; split++)
         clear(run, &run->scores->personal[split]);
-    for (int64_t client = 0; client < run->partition.clients; client++) {
-        const ft_hosted *hosted = &run->state.clients[client];
-        const int64_t rank = hosted->live ? hosted->host : client % ft_comm_size(run->comm);
-        if (rank == ft_comm_rank(run->comm))
+    for (int64_t client = 0; client < run->partition.clients; client++)
+        if (ft_deploying_rank(run, client) == ft_comm_rank(run->comm))
             score_client(run, client, round);
-    }
     for (int split = 0; split < HELD_OUT; split++)
         reduce(run, &run->scores->personal[split]);
 }
 
-static const sheet *deployed(const ft_run *run, int split) {
-    return run->method->deploy ? &run->scores->personal[split] : &run->scores->global[split];
+static const score_sums *deployed(const ft_run *run, int split) {
+    return run->pipeline->deploys ? &run->scores->personal[split] : &run->scores->global[split];
 }
 
-static const sheet *global(const ft_run *run) {
-    return run->method->personal_only ? NULL : &run->scores->global[TEST];
+static const score_sums *global(const ft_run *run) {
+    return ft_recipe_method(run->recipe)->personal_only ? NULL : &run->scores->global[TEST];
 }
 
 // Pooled over the clients from `first` up to `end`.
-static score score_of(const ft_run *run, const sheet *sums, int64_t first, int64_t end) {
+static score score_of(const ft_run *run, const score_sums *sums, int64_t first, int64_t end) {
     const double rows = sums ? sums->holdings->start[end] - sums->holdings->start[first] : 0;
     if (!sums || rows == 0)
         return (score){NAN, NAN};
@@ -168,15 +168,18 @@ bool ft_evaluate(ft_run *run, int64_t round) {
     ft_scores *scores = run->scores;
 
     scores->diverged = 0;
-    for (int split = 0; split < HELD_OUT && !run->method->personal_only; split++)
+    for (int split = 0; split < HELD_OUT && !ft_recipe_method(run->recipe)->personal_only; split++)
         score_global(run, &scores->global[split]);
-    if (run->method->deploy)
+    if (run->pipeline->deploys)
         score_personal(run, round);
     ft_comm_max(run->comm, &scores->diverged, 1);
     if (run->leads)
         summarise(run, run->history[round].metrics);
-    FT_EACH_ROLE (run, role, evaluate)
-        role->suite->evaluate(run, role, run->history[round].metrics);
+    for (int i = 0; run->recipe->suites[i]; i++)
+        if (run->pipeline->contexts[i] && run->recipe->suites[i]->evaluate)
+            run->recipe->suites[i]->evaluate(run->pipeline->contexts[i],
+                                             run->history[round].metrics +
+                                                 ft_first_metric(run->recipe, i));
     return !scores->diverged;
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/evaluate.h"
 #include "engine/journal.h"
+#include "engine/open.h"
 #include "engine/restore.h"
 #include "engine/result.h"
 #include "engine/round.h"
@@ -37,7 +38,7 @@ static ft_status finish(ft_run *run, bool has_played, int64_t resumed_from, ft_e
     ft_run_note_progress(run);
     FT_TRY(ft_write_result(run, resumed_from, error));
     if (run->leads)
-        ft_remove_detours(run);
+        ft_remove_parent_replays(run);
     return FT_OK;
 }
 

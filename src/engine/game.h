@@ -22,6 +22,7 @@ void ft_solution_note(ft_solution *solution, const char *sentence);
 
 typedef struct {
     ft_component component;
+    bool steers_training; // otherwise only `solve` plays it
     // Collective. Bad input is blamed on the choice by the caller.
     ft_status (*solve)(const ft_comm *comm, const ft_choice *game, ft_solution *solution,
                        ft_error *error);

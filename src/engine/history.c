@@ -1,11 +1,13 @@
 #include "engine/history.h"
 
+#include <assert.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/digest.h"
 
-const char *const ft_metric_names[FT_METRICS] = {
+const char *const ft_metric_names[FT_COMMON_METRICS] = {
     [FT_ACCURACY] = "accuracy",
     [FT_TEST_LOSS] = "loss",
     [FT_CLIENT_MEAN] = "client_mean",
@@ -19,28 +21,47 @@ const char *const ft_metric_names[FT_METRICS] = {
     [FT_VALIDATION_ACCURACY] = "validation_accuracy",
     [FT_VALIDATION_LOSS] = "validation_loss",
     [FT_TRAIN_LOSS] = "train_loss",
-    [FT_BACKDOOR_SUCCESS] = "backdoor_success",
 };
+
+// Fills in the names of the metrics that come before a suite's, and returns their number.
+static int name_metrics(const ft_recipe *recipe, int end, const char *names[FT_MAX_METRICS]) {
+    int count = 0;
+    for (; count < FT_COMMON_METRICS; count++)
+        names[count] = ft_metric_names[count];
+    for (int suite = 0; suite < end && recipe->suites[suite]; suite++)
+        for (const char *const *name = recipe->suites[suite]->metrics; name && *name; name++) {
+            assert(count < FT_MAX_METRICS);
+            names[count++] = *name;
+        }
+    return count;
+}
+
+int ft_first_metric(const ft_recipe *recipe, int suite) {
+    return name_metrics(recipe, suite, (const char *[FT_MAX_METRICS]){0});
+}
 
 ft_record ft_record_blank(void) {
     ft_record record = {0};
-    for (int metric = 0; metric < FT_METRICS; metric++)
+    for (int metric = 0; metric < FT_MAX_METRICS; metric++)
         record.metrics[metric] = NAN;
     return record;
 }
 
 bool ft_record_equal(const ft_record *a, const ft_record *b) {
-    for (int metric = 0; metric < FT_METRICS; metric++)
+    for (int metric = 0; metric < FT_MAX_METRICS; metric++)
         if (a->metrics[metric] != b->metrics[metric] &&
             !(isnan(a->metrics[metric]) && isnan(b->metrics[metric])))
             return false;
     return a->train_samples == b->train_samples && a->model_digest == b->model_digest;
 }
 
-ft_table ft_history_table(ft_arena *arena, const ft_record *history, int64_t first, int64_t last) {
+ft_table ft_history_table(ft_arena *arena, const ft_recipe *recipe, const ft_record *history,
+                          int64_t first, int64_t last) {
     ft_table table = {.arena = arena, .rows = last - first + 1};
     int64_t *rounds = ft_table_add_integers(&table, "round");
-    for (int metric = 0; metric < FT_METRICS; metric++) {
+    const char *names[FT_MAX_METRICS];
+    const int count = name_metrics(recipe, INT_MAX, names);
+    for (int metric = 0; metric < count; metric++) {
         double *values = FT_NEW(arena, double, table.rows);
         bool measured = metric < FT_COMMON_METRICS;
         for (int64_t row = 0; row < table.rows; row++) {
@@ -48,7 +69,7 @@ ft_table ft_history_table(ft_arena *arena, const ft_record *history, int64_t fir
             measured |= !isnan(values[row]);
         }
         if (measured)
-            ft_table_add(&table, (ft_column){ft_metric_names[metric], FT_FLOAT64, .reals = values});
+            ft_table_add(&table, (ft_column){names[metric], FT_FLOAT64, .reals = values});
     }
     int64_t *samples = ft_table_add_integers(&table, "train_samples");
     const char **digests = ft_table_add_texts(&table, "model_digest");
@@ -60,20 +81,23 @@ ft_table ft_history_table(ft_arena *arena, const ft_record *history, int64_t fir
     return table;
 }
 
-bool ft_history_read(const ft_table *table, ft_record *history, int64_t last) {
+bool ft_history_read(const ft_table *table, const ft_recipe *recipe, ft_record *history,
+                     int64_t last) {
     const int64_t *rounds = ft_table_integers(table, "round");
     const int64_t *samples = ft_table_integers(table, "train_samples");
     const char *const *digests = ft_table_texts(table, "model_digest");
     if (!rounds || !samples || !digests)
         return false;
-    const double *columns[FT_METRICS];
-    for (int metric = 0; metric < FT_METRICS; metric++)
-        columns[metric] = ft_table_reals(table, ft_metric_names[metric]);
+    const char *names[FT_MAX_METRICS];
+    const double *columns[FT_MAX_METRICS] = {0};
+    const int count = name_metrics(recipe, INT_MAX, names);
+    for (int metric = 0; metric < count; metric++)
+        columns[metric] = ft_table_reals(table, names[metric]);
     for (int64_t row = 0; row < table->rows; row++) {
         if (rounds[row] < 1 || rounds[row] > last)
             continue;
         ft_record *record = &history[rounds[row]];
-        for (int metric = 0; metric < FT_METRICS; metric++)
+        for (int metric = 0; metric < FT_MAX_METRICS; metric++)
             record->metrics[metric] = columns[metric] ? columns[metric][row] : NAN;
         record->train_samples = samples[row];
         record->model_digest = strtoull(digests[row], NULL, 16);

@@ -2,9 +2,7 @@
 #ifndef FT_ENGINE_HISTORY_H
 #define FT_ENGINE_HISTORY_H
 
-#include <stdbool.h>
-
-#include "store/table.h"
+#include "engine/suite.h"
 
 typedef enum {
     FT_ACCURACY,
@@ -20,26 +18,33 @@ typedef enum {
     FT_VALIDATION_ACCURACY,
     FT_VALIDATION_LOSS,
     FT_TRAIN_LOSS,
-    FT_COMMON_METRICS, // those below have a column only where they were measured
-    FT_BACKDOOR_SUCCESS = FT_COMMON_METRICS,
-    FT_METRICS
+    FT_COMMON_METRICS, // the suites' follow, and have a column only where they were measured
+    FT_MAX_METRICS = 32
 } ft_metric;
 
-extern const char *const ft_metric_names[FT_METRICS];
+extern const char *const ft_metric_names[FT_COMMON_METRICS];
+
+// Where the metrics of a recipe's suite begin in a record.
+int ft_first_metric(const ft_recipe *recipe, int suite);
 
 typedef struct {
-    double metrics[FT_METRICS]; // NaN where not measured
-    int64_t train_samples;      // rows whose gradient was taken, up to this round
+    double metrics[FT_MAX_METRICS]; // NaN where not measured
+    int64_t train_samples;          // rows whose gradient was taken, up to this round
     uint64_t model_digest;
 } ft_record;
+
+// What a record takes in a file, roughly.
+enum { FT_RECORD_BYTES = 8 * (FT_COMMON_METRICS + 4) };
 
 ft_record ft_record_blank(void);
 bool ft_record_equal(const ft_record *a, const ft_record *b);
 
 // A history is an array of records, indexed by round.
-ft_table ft_history_table(ft_arena *arena, const ft_record *history, int64_t first, int64_t last);
+ft_table ft_history_table(ft_arena *arena, const ft_recipe *recipe, const ft_record *history,
+                          int64_t first, int64_t last);
 
 // Copies a table's rounds, up to `last`, into a history. False when it is not such a table.
-bool ft_history_read(const ft_table *table, ft_record *history, int64_t last);
+bool ft_history_read(const ft_table *table, const ft_recipe *recipe, ft_record *history,
+                     int64_t last);
 
 #endif

@@ -11,13 +11,14 @@ enum { SEGMENT_OVERHEAD_BYTES = 1 << 15 };
 struct ft_journal {
     ft_run *run;
     ft_checkpoint_options options;
-    bool detour;
+    bool replays_parent;
     int64_t first; // the open segment's first round
     double opened;
     double chain_bytes; // under `keep: last`, what the committed segments hold
     ft_arena *arena;    // the open segment's
     ft_file *file;      // on the leader, from its first record
-    float *flat, *portable;
+    int64_t states;     // rows of client_state in it
+    float *packed, *unpacked;
 };
 
 static int64_t first_round(const ft_run *run) {
@@ -29,31 +30,34 @@ static void discard_segment(void *resource) {
     ft_arena_destroy(journal->arena);
     journal->arena = NULL;
     journal->file = NULL;
+    journal->states = 0;
 }
 
 // The size of a segment with so many clients' states and rounds' records.
 static double segment_bytes(const ft_run *run, int64_t clients, int64_t rounds) {
-    const ft_state *state = &run->state;
-    const size_t floats =
-        run->parameters + state->server_shape.portable + clients * state->client_shape.portable;
-    return (double)(floats * sizeof(float) + ft_ledger_numbers(run) * sizeof(double) +
-                    rounds * sizeof(ft_record) + SEGMENT_OVERHEAD_BYTES);
+    const ft_slots *slots = &run->pipeline->slots;
+    const size_t floats = run->parameters + ft_slots_count(slots, FT_SERVER_SLOT, false) +
+                          clients * ft_slots_count(slots, FT_CLIENT_SLOT, false);
+    return (double)(floats * sizeof(float) +
+                    ft_slots_count(slots, FT_SERVER_SLOT, true) * sizeof(double) +
+                    rounds * FT_RECORD_BYTES + SEGMENT_OVERHEAD_BYTES);
 }
 
-ft_journal *ft_journal_create(ft_run *run, bool detour) {
+ft_journal *ft_journal_create(ft_run *run, bool replays_parent) {
     ft_journal *journal = FT_NEW(run->arena, ft_journal, 1);
-    const size_t floats = FT_MAX_VECTORS * run->size + run->state.client_shape.size;
+    const size_t floats =
+        run->size + run->state.size + ft_slots_count(&run->pipeline->slots, FT_SERVER_SLOT, false);
     const bool resumed = run->round >= first_round(run);
     *journal = (ft_journal){
         .run = run,
         .options = *ft_recipe_checkpoint(run->request->recipe),
-        .detour = detour,
+        .replays_parent = replays_parent,
         .first = run->round + 1,
         .opened = ft_now(),
         .chain_bytes = resumed ? 2 * segment_bytes(run, run->state.live_count, run->round) : 0,
-        .flat = FT_NEW(run->arena, float, floats),
-        .portable = FT_NEW(run->arena, float, floats)};
-    if (detour)
+        .packed = FT_NEW(run->arena, float, floats),
+        .unpacked = FT_NEW(run->arena, float, floats)};
+    if (replays_parent)
         journal->options.keep = FT_KEEP_LAST;
     ft_arena_defer(run->arena, discard_segment, journal);
     if (resumed)
@@ -85,7 +89,7 @@ static void append_floats(ft_journal *journal, const char *name, const float *ro
 static const float *fetch(ft_journal *journal, const float *vector, size_t size, int rank) {
     const ft_run *run = journal->run;
     const bool holds = rank == ft_comm_rank(run->comm);
-    float *buffer = holds ? (float *)vector : journal->flat;
+    float *buffer = holds ? (float *)vector : journal->packed;
     ft_comm_move(run->comm, buffer, size * sizeof *buffer, rank, 0);
     return buffer;
 }
@@ -97,43 +101,79 @@ void ft_journal_update(ft_journal *journal, const ft_member *member, const float
     ft_run_enter(run, FT_CHECKPOINT_PHASE);
     model = fetch(journal, model, run->size, member->rank);
     if (run->leads) {
-        ft_vector_combine(journal->flat, 1, model, -1, run->global, run->size);
-        ft_model_export(run->model, FT_WHOLE, journal->flat, journal->portable);
+        ft_vector_combine(journal->packed, 1, model, -1, run->global, run->size);
+        ft_model_unpack(run->model, journal->packed, journal->unpacked);
         append_integer(journal, "updates/round", run->round + 1);
         append_integer(journal, "updates/client", member->client);
         ft_append_row(journal->file, "updates/weight", FT_FLOAT64, 0, &member->weight);
-        append_floats(journal, "updates/values", journal->portable, run->parameters);
+        append_floats(journal, "updates/values", journal->unpacked, run->parameters);
     }
     ft_run_enter(run, FT_TRAIN_PHASE);
 }
 
+static void write_client(ft_journal *journal, int64_t client) {
+    const ft_run *run = journal->run;
+    const ft_slots *slots = &run->pipeline->slots;
+    const ft_hosted *hosted = &run->state.clients[client];
+    const float *state = fetch(journal, hosted->values, run->state.size, hosted->host);
+    if (!run->leads)
+        return;
+    ft_slots_unpack(slots, state, journal->unpacked);
+    append_integer(journal, "client_state/round", run->round);
+    append_integer(journal, "client_state/client", client);
+    append_floats(journal, "client_state/values", journal->unpacked,
+                  ft_slots_count(slots, FT_CLIENT_SLOT, false));
+    if (state[run->state.size - 1] == 0)
+        append_integer(journal, "new_clients/row", journal->states);
+    journal->states++;
+}
+
 static void write_snapshot(ft_journal *journal) {
     ft_run *run = journal->run;
-    ft_state *state = &run->state;
-    for (int64_t i = 0; i < state->changed_count; i++) {
-        const ft_hosted *hosted = &state->clients[state->changed[i]];
-        const float *kept = fetch(journal, hosted->values, state->client_shape.size, hosted->host);
-        if (!run->leads)
-            continue;
-        ft_state_export(&state->client_shape, kept, journal->portable);
-        append_integer(journal, "client_state/round", run->round);
-        append_integer(journal, "client_state/client", state->changed[i]);
-        append_floats(journal, "client_state/values", journal->portable,
-                      state->client_shape.portable);
-    }
-    ft_state_forget_changes(state);
+    const ft_slots *slots = &run->pipeline->slots;
+    for (int64_t i = 0; i < run->state.changed_count; i++)
+        write_client(journal, run->state.changed[i]);
+    ft_state_forget_changes(&run->state);
     if (!run->leads)
         return;
     append_integer(journal, "snapshots/round", run->round);
-    for (const ft_role *role = run->roles; role < run->roles + FT_MAX_SUITES; role++)
-        if (role->ledger_size > 0)
-            ft_append_row(journal->file,
-                          ft_format(journal->arena, "snapshots/%s", role->suite->name), FT_FLOAT64,
-                          role->ledger_size, role->ledger);
-    if (state->server_shape.size > 0) {
-        ft_state_export(&state->server_shape, state->server, journal->portable);
-        append_floats(journal, "snapshots/server", journal->portable, state->server_shape.portable);
+    for (int i = 0; i < slots->count; i++) {
+        const ft_slot *slot = &slots->items[i].declared;
+        if (slot->owner == FT_SERVER_SLOT && slot->doubles)
+            ft_append_row(journal->file, ft_format(journal->arena, "snapshots/%s", slot->name),
+                          FT_FLOAT64, slot->count, slots->items[i].values);
     }
+    const size_t floats = ft_slots_count(slots, FT_SERVER_SLOT, false);
+    if (floats > 0) {
+        ft_slots_unpack(slots, NULL, journal->unpacked);
+        append_floats(journal, "snapshots/server", journal->unpacked, floats);
+    }
+}
+
+// Says which slot each stretch of a stored row belongs to, for readers that have no pipeline.
+static void describe_slots(ft_arena *arena, ft_file *file, const ft_slots *slots) {
+    ft_table table = {.arena = arena, .rows = slots->count};
+    const char **names = ft_table_add_texts(&table, "name");
+    const char **arrays = ft_table_add_texts(&table, "array");
+    const char **tensors = ft_table_add_texts(&table, "tensors");
+    int64_t *first = ft_table_add_integers(&table, "first");
+    int64_t *size = ft_table_add_integers(&table, "size");
+    table.rows = 0;
+    for (int i = 0; i < slots->count; i++) {
+        const ft_slot *slot = &slots->items[i].declared;
+        if (slot->owner > FT_CLIENT_SLOT)
+            continue;
+        names[table.rows] = slot->name;
+        arrays[table.rows] =
+            slot->owner == FT_CLIENT_SLOT
+                ? "client_state/values"
+                : ft_format(arena, "snapshots/%s", slot->doubles ? slot->name : "server");
+        tensors[table.rows] = slot->tensors ? slot->tensors : "";
+        first[table.rows] = (int64_t)ft_slot_column(slots, &slots->items[i]);
+        size[table.rows++] = (int64_t)slots->items[i].unpacked;
+    }
+    if (table.rows > 0)
+        ft_put_table(file, "slots", &table);
 }
 
 // Under `keep: last`, a segment that stands alone replaces the chain once that is half waste, so
@@ -143,7 +183,7 @@ static bool plan_compaction(ft_journal *journal) {
     const double alone = segment_bytes(run, run->state.live_count, run->round);
     journal->chain_bytes +=
         segment_bytes(run, run->state.changed_count, run->round - journal->first + 1);
-    if (!journal->detour && journal->chain_bytes < 1.9 * alone &&
+    if (!journal->replays_parent && journal->chain_bytes < 1.9 * alone &&
         run->round < ft_recipe_rounds(run->recipe))
         return false;
     journal->chain_bytes = alone;
@@ -160,8 +200,10 @@ static ft_status publish(ft_journal *journal, bool replaces_chain, ft_error *err
                           journal->first, run->round};
     // A replay's first segment also carries the records that it inherited.
     const int64_t from = journal->first == first_round(run) ? 1 : journal->first;
-    const ft_table rounds = ft_history_table(journal->arena, run->history, from, run->round);
+    const ft_table rounds =
+        ft_history_table(journal->arena, run->recipe, run->history, from, run->round);
     ft_describe_run(journal->arena, file, segment.path, run, &rounds);
+    describe_slots(journal->arena, file, &run->pipeline->slots);
     FT_TRY(ft_file_commit(file, segment.path, error));
     if (replaces_chain)
         ft_chain_prune(folder, &(ft_chain){1, &segment});
@@ -195,10 +237,9 @@ ft_status ft_journal_round(ft_journal *journal, bool commit, ft_error *error) {
     const bool compacts = keeps_last && plan_compaction(journal);
     if (run->leads) {
         append_integer(journal, "models/round", run->round);
-        append_floats(journal, "models/values", run->portable, run->parameters);
+        append_floats(journal, "models/values", run->unpacked, run->parameters);
     }
-    const bool stateless = run->state.server_shape.size + run->state.client_shape.size == 0 &&
-                           ft_ledger_numbers(run) == 0;
+    const bool stateless = ft_slots_are_stateless(&run->pipeline->slots);
     if (commit || stateless || journal->options.keep == FT_KEEP_ALL)
         write_snapshot(journal);
     return commit ? commit_segment(journal, compacts, error) : FT_OK;

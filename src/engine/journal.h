@@ -6,8 +6,11 @@
 
 #include "engine/run.h"
 
-// A `detour` starts from a state in another folder, so it keeps one segment that stands alone.
-ft_journal *ft_journal_create(ft_run *run, bool detour);
+typedef struct ft_journal ft_journal;
+
+// A replay of its parent's rounds starts from a state in another folder, so it keeps one segment
+// that stands alone.
+ft_journal *ft_journal_create(ft_run *run, bool replays_parent);
 
 // A client's update in the round being played. `model` is read on the member's rank.
 void ft_journal_update(ft_journal *journal, const ft_member *member, const float *model);

@@ -1,77 +1,118 @@
-#include "engine/messages.h"
+// Computing with the cohort's single messages, each rank on its own slice of them.
+#include "fedtrial/messages.h"
 
 #include <string.h>
 
-// Slices are cut between blocks, and products are rounded block by block.
-enum { BLOCK = 256 };
+#include "engine/run.h"
 
-static size_t padded_size(const ft_messages *messages) {
-    return messages->width * (size_t)ft_comm_size(messages->comm);
+// Rows of messages, and room to work on them until the arena is destroyed.
+typedef struct {
+    ft_arena *arena;
+    ft_run *run;
+    const ft_exchange *exchange;
+    int64_t count;
+    float *slice;
+} slices;
+
+static slices open_slices(ft_round *round, const float *vector) {
+    ft_run *run = ft_run_of(round);
+    ft_arena *arena = ft_arena_create();
+    slices opened = {arena, run, &run->exchange, round->keeps_messages ? round->members : 0,
+                     FT_NEW(arena, float, run->exchange.width)};
+    if (!round->keeps_messages)
+        ft_fail(round, "it reads single messages, but no `plan` hook set keeps_messages");
+    if (vector)
+        ft_exchange_cut(opened.exchange, vector, opened.slice);
+    return opened;
 }
 
-ft_messages ft_messages_create(ft_arena *arena, const ft_comm *comm, size_t size) {
-    const size_t stripe = BLOCK * (size_t)ft_comm_size(comm);
-    ft_messages messages = {
-        .arena = arena, .comm = comm, .size = size, .width = (size + stripe - 1) / stripe * BLOCK};
-    messages.whole = FT_NEW(arena, float, padded_size(&messages));
-    return messages;
+static const float *slice_of(const slices *all, int64_t member) {
+    return member < all->count ? all->exchange->values + (size_t)member * all->exchange->width
+                               : all->slice;
 }
 
-static void make_room(ft_arena *arena, float **rows, int64_t *room, int64_t count, size_t width) {
-    if (count <= *room)
-        return;
-    *room = FT_MAX(count, 2 * *room);
-    *rows = FT_NEW(arena, float, (size_t)*room *width);
+static void finish_sums(const slices *all, ft_wide *sums, int64_t count, int64_t unsound) {
+    ft_comm_max(all->run->comm, &unsound, 1);
+    ft_comm_sum_wide(all->run->comm, sums, (size_t)count);
+    all->run->diverged |= unsound;
 }
 
-void ft_messages_open(ft_messages *messages, const ft_member *members, int64_t count) {
-    messages->posted = 0;
-    make_room(messages->arena, &messages->values, &messages->value_room, count, messages->width);
-    if (ft_comm_size(messages->comm) == 1) {
-        messages->outbox = messages->values;
-        return;
-    }
-    int64_t own = 0;
-    for (int64_t i = 0; i < count; i++)
-        own += members[i].rank == ft_comm_rank(messages->comm);
-    make_room(messages->arena, &messages->outbox, &messages->outbox_room, own,
-              padded_size(messages));
-}
-
-void ft_messages_post(ft_messages *messages, const ft_client *client, const float *global) {
-    float *message = messages->outbox + (size_t)messages->posted++ * padded_size(messages);
-    ft_vector_combine(message, 1, client->model, -1, global, messages->size);
-    if (client->scale != 1)
-        ft_vector_combine(message, (float)client->scale, message, 0, message, messages->size);
-}
-
-void ft_messages_exchange(ft_messages *messages, const ft_member *members, int64_t count) {
-    size_t sent = 0;
-    for (int64_t i = 0; i < count && ft_comm_size(messages->comm) > 1; i++) {
-        const bool sends = members[i].rank == ft_comm_rank(messages->comm);
-        ft_comm_scatter(messages->comm,
-                        sends ? messages->outbox + sent++ * padded_size(messages) : NULL,
-                        messages->values + (size_t)i * messages->width,
-                        messages->width * sizeof(float), members[i].rank);
-    }
-}
-
-void ft_messages_cut(const ft_messages *messages, const float *vector, float *slice) {
-    const size_t start = (size_t)ft_comm_rank(messages->comm) * messages->width;
-    const size_t first = FT_MIN(start, messages->size);
-    const size_t count = FT_MIN(messages->width, messages->size - first);
-    memcpy(slice, vector + first, count * sizeof *slice);
-    memset(slice + count, 0, (messages->width - count) * sizeof *slice);
-}
-
-void ft_messages_join(const ft_messages *messages, const float *slice, float *vector) {
-    ft_comm_gather_all(messages->comm, slice, messages->whole, messages->width * sizeof *slice);
-    memcpy(vector, messages->whole, messages->size * sizeof *vector);
-}
-
-bool ft_messages_dot(const ft_messages *messages, const float *x, const float *y, ft_wide *sum) {
+void ft_gram_matrix(ft_round *round, const float *extra, double *products) {
+    const slices all = open_slices(round, extra);
+    const int64_t n = all.count + (extra != NULL);
+    ft_wide *sums = FT_NEW(all.arena, ft_wide, n * (n + 1) / 2), *sum = sums;
     bool sound = true;
-    for (size_t at = 0; at < messages->width; at += BLOCK)
-        sound &= ft_wide_add(sum, ft_vector_dot(x + at, y + at, BLOCK));
-    return sound;
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j <= i; j++)
+            sound &= ft_exchange_dot(all.exchange, slice_of(&all, i), slice_of(&all, j), sum++);
+    finish_sums(&all, sums, sum - sums, !sound);
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j <= i; j++)
+            products[i * n + j] = products[j * n + i] = ft_wide_value(*sums++);
+    ft_arena_destroy(all.arena);
+}
+
+void ft_message_distances(ft_round *round, const float *centre, float gain, double *squares) {
+    const slices all = open_slices(round, centre);
+    float *gap = FT_NEW(all.arena, float, all.exchange->width);
+    ft_wide *sums = FT_NEW(all.arena, ft_wide, all.count);
+    bool sound = true;
+    for (int64_t i = 0; i < all.count; i++) {
+        ft_vector_combine(gap, gain, slice_of(&all, i), -gain, all.slice, all.exchange->width);
+        sound &= ft_exchange_dot(all.exchange, gap, gap, &sums[i]);
+    }
+    finish_sums(&all, sums, all.count, !sound);
+    for (int64_t i = 0; i < all.count; i++)
+        squares[i] = ft_wide_value(sums[i]);
+    ft_arena_destroy(all.arena);
+}
+
+void ft_add_messages(ft_round *round, const float *start, const double *coefficients,
+                     float *result) {
+    const slices all = open_slices(round, start);
+    for (int64_t i = 0; i < all.count; i++)
+        ft_vector_combine(all.slice, 1, all.slice, (float)coefficients[i], slice_of(&all, i),
+                          all.exchange->width);
+    ft_exchange_join(all.exchange, all.slice, result);
+    ft_arena_destroy(all.arena);
+}
+
+void ft_combine_blocks(ft_round *round, ft_block_rule *rule, const void *options, float *result) {
+    const slices all = open_slices(round, NULL);
+    double *weights = FT_NEW(all.arena, double, all.count);
+    for (int64_t i = 0; i < all.count; i++)
+        weights[i] = all.run->members[i].weight;
+    const ft_message_block block = {options, all.count, weights,
+                                    ft_alloc(all.arena, (size_t)all.count, sizeof *block.values)};
+    for (size_t at = 0; all.count > 0 && at < all.exchange->width; at += FT_BLOCK_WIDTH) {
+        for (int64_t i = 0; i < all.count; i++)
+            memcpy(block.values[i], slice_of(&all, i) + at, sizeof block.values[i]);
+        rule(&block, all.slice + at);
+    }
+    ft_exchange_join(all.exchange, all.slice, result);
+    ft_clear_padding(all.run, result);
+    ft_arena_destroy(all.arena);
+}
+
+static inline void order(float *restrict low, float *restrict high) {
+#pragma GCC unroll 1 // or GCC unrolls it before it can be vectorised
+    for (int k = 0; k < FT_BLOCK_WIDTH; k++) {
+        const float a = low[k], b = high[k];
+        low[k] = a < b ? a : b;
+        high[k] = a > b ? a : b;
+    }
+}
+
+// Batcher's merge exchange (Knuth's algorithm 5.2.2M). Its comparisons do not depend on the data,
+// so all coordinates are sorted at once, without a branch.
+void ft_sort_messages(const ft_message_block *block) {
+    const int64_t count = block->count;
+    int64_t top = 1;
+    while (2 * top < count)
+        top *= 2;
+    for (int64_t p = top; p > 0; p /= 2)
+        for (int64_t q = top, r = 0, gap = p; gap > 0; gap = q - p, q /= 2, r = p)
+            for (int64_t start = r; start + gap < count; start += 2 * p)
+                for (int64_t i = start; i < FT_MIN(start + p, count - gap); i++)
+                    order(block->values[i], block->values[i + gap]);
 }

@@ -1,36 +1,38 @@
 // The one loop over a client's batches, through which every method trains.
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/elementary.h"
 #include "engine/worker.h"
+#include "fedtrial/elementary.h"
+
+// With clipping, no single row may halt a run, as a loss past the exact sums' range would. So the
+// client's total stops here, also when it is NaN.
+static const double LARGEST_CLIPPED_LOSS = 0x1p43;
 
 ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs) {
-    ft_worker *worker = (ft_worker *)client;
-    const ft_run *run = worker->run;
-    const ft_train_options *train = ft_recipe_train(run->recipe);
+    ft_worker *worker = ft_worker_of(client);
+    const ft_recipe *recipe = worker->run->recipe;
+    const ft_train_options *train = ft_recipe_train(recipe);
     if (index < 0 || index >= FT_MAX_PASSES) {
-        fprintf(stderr, "fedtrial: %s opens pass %d; passes are numbered 0 to %d\n",
-                run->method->component.name, index, FT_MAX_PASSES - 1);
-        abort();
+        ft_fail(client->this_round, "it opens pass %d; passes are numbered 0 to %d", index,
+                FT_MAX_PASSES - 1);
+        index = 0;
     }
     ft_pass *pass = &worker->passes[index];
 
-    const ft_stream all =
-        ft_stream_at(run->request->seed, worker->purpose, client->round, client->id);
+    const ft_stream all = ft_stream_at(client->seed, worker->trains ? "batches" : "deploy",
+                                       client->round, client->id);
     const ft_stream own = ft_stream_branch(&all, (uint64_t)index);
     pass->noise = ft_stream_branch(&own, 0);
     pass->shuffle = ft_stream_branch(&own, 1 + (uint64_t)train->replicate);
 
+    const double length = worker->trains ? client->this_round->length : 1;
     pass->batch_rows = ft_amount_of(train->batch, client->rows);
-    pass->steps =
-        epochs == FT_STUDY_LENGTH
-            ? (int64_t)ceil(worker->length * (double)ft_recipe_steps(run->recipe, client->rows))
-            : epochs * ((client->rows + pass->batch_rows - 1) / pass->batch_rows);
+    pass->steps = epochs == FT_STUDY_LENGTH
+                      ? (int64_t)ceil(length * (double)ft_recipe_steps(recipe, client->rows))
+                      : epochs * ((client->rows + pass->batch_rows - 1) / pass->batch_rows);
     pass->position = pass->taken = 0;
-    memcpy(pass->order, worker->member.rows, client->rows * sizeof *pass->order);
+    memcpy(pass->order, client->row_ids, client->rows * sizeof *pass->order);
     if (train->momentum != 0)
         memset(pass->velocity, 0, client->size * sizeof *pass->velocity);
     return pass;
@@ -40,11 +42,27 @@ int64_t ft_pass_steps(const ft_pass *pass) {
     return pass->steps;
 }
 
-// Shuffles only as far as it reads, so that a few steps on a large client cost little.
+// Takes each row with the same chance, by jumping over the geometric gaps between them.
+static void draw_poisson_batch(ft_pass *pass) {
+    const ft_client *client = &pass->worker->client;
+    const double log_miss = ft_log1p(-((double)pass->batch_rows / (double)client->rows));
+    pass->batch.rows = pass->sampled;
+    pass->batch.count = 0;
+    for (int64_t next = 0;; next++) {
+        next += (int64_t)(ft_log(ft_random_uniform(&pass->shuffle)) / log_miss);
+        if (next >= client->rows)
+            return;
+        pass->sampled[pass->batch.count++] = client->row_ids[next];
+    }
+}
+
+// Shuffles only as far as it reads, so that a few steps on a large client cost little. Poisson
+// batches draw from the stream after the shuffle has, which a seed's batches depend on.
 bool ft_pass_next(ft_pass *pass) {
     if (pass->taken == pass->steps)
         return false;
-    const int64_t rows = pass->worker->client.rows;
+    const ft_client *client = &pass->worker->client;
+    const int64_t rows = client->rows;
     const int64_t first = pass->position, count = FT_MIN(pass->batch_rows, rows - first);
     for (int64_t i = first; count < rows && i < first + count; i++) {
         const int64_t other = i + ft_random_below(&pass->shuffle, (uint32_t)(rows - i));
@@ -52,22 +70,64 @@ bool ft_pass_next(ft_pass *pass) {
         pass->order[other] = pass->order[i];
         pass->order[i] = row;
     }
-    pass->batch = (ft_batch){&pass->worker->run->dataset.samples, pass->order + first, count,
+    pass->batch = (ft_batch){ft_worker_samples(pass->worker), pass->order + first, count,
                              .noise = ft_stream_branch(&pass->noise, (uint64_t)pass->taken++),
-                             .forgets = pass->worker->forgets};
+                             .term = client->loss_term};
+    if (client->poisson_batches && pass->batch_rows < rows)
+        draw_poisson_batch(pass);
     pass->position = (first + count) % rows;
     pass->repeats = false;
     return true;
 }
 
-static void account(ft_pass *pass, int64_t rows, double loss) {
+static void account(ft_pass *pass, int64_t rows, double loss, bool is_clipped) {
     ft_worker *worker = pass->worker;
     worker->samples += rows;
-    worker->diverged |= !isfinite(loss);
+    worker->diverged |= !is_clipped && !isfinite(loss);
     if (pass->is_first && !pass->repeats) {
         worker->loss_rows += rows;
         worker->loss += loss;
     }
+    if (is_clipped)
+        worker->loss = fmin(worker->loss, LARGEST_CLIPPED_LOSS);
+    pass->repeats = true;
+}
+
+static void compute_gradient(ft_pass *pass, const ft_gradient_request *request) {
+    ft_net *net = pass->worker->net;
+    ft_batch *batch = &pass->batch;
+    batch->term = pass->worker->client.loss_term;
+    const double loss =
+        request->clip > 0
+            ? ft_net_clipped_gradient(net, request->model, batch, request->clip, request->gradient)
+            : ft_net_gradient(net, request->model, batch, request->gradient);
+    account(pass, batch->count, loss, request->clip > 0);
+}
+
+void ft_next_gradient(ft_client *client, ft_gradient_request *request) {
+    ft_worker *worker = ft_worker_of(client);
+    const ft_added_stage *stages = worker->run->pipeline->stages;
+    const int outer = worker->gradient_stage;
+    while (--worker->gradient_stage >= 0 && !stages[worker->gradient_stage].hooks.gradient)
+        ;
+    if (worker->gradient_stage >= 0) {
+        const ft_added_stage *next = &stages[worker->gradient_stage];
+        FT_CALL_HOOK(next->choice, "gradient", NULL,
+                     next->hooks.gradient(next->context, client, request));
+    } else {
+        compute_gradient(worker->asking, request);
+    }
+    worker->gradient_stage = outer;
+}
+
+void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient) {
+    ft_worker *worker = pass->worker;
+    worker->asking = pass;
+    worker->gradient_stage = worker->trains ? worker->run->pipeline->count : 0;
+    ft_gradient_request request = {.index = ++worker->requests, .expected = pass->batch_rows};
+    request.model = model;
+    request.gradient = gradient;
+    ft_next_gradient(&worker->client, &request);
 }
 
 static ft_step with_velocity(const ft_pass *pass, ft_step step) {
@@ -75,7 +135,13 @@ static ft_step with_velocity(const ft_pass *pass, ft_step step) {
     return step;
 }
 
-void ft_pass_descend(ft_pass *pass, float *model, ft_step step) {
+void ft_pass_apply(ft_pass *pass, float *model, const float *gradient, ft_step step) {
+    step = with_velocity(pass, step);
+    ft_net_apply(pass->worker->net, model, gradient, &step);
+}
+
+// The backward pass takes each step itself, layer by layer, while the next batch is fetched.
+static void descend_fused(ft_pass *pass, float *model, ft_step step) {
     ft_worker *worker = pass->worker;
     step = with_velocity(pass, step);
     int64_t queued = 0, rows = 0;
@@ -84,21 +150,22 @@ void ft_pass_descend(ft_pass *pass, float *model, ft_step step) {
         rows += pass->batch.count;
         // The next epoch reorders the rows that the queued batches point at.
         if (queued == FT_QUEUED_BATCHES || pass->position == 0 || pass->taken == pass->steps) {
-            account(pass, rows, ft_net_descend(worker->net, model, worker->queue, queued, &step));
+            account(pass, rows, ft_net_descend(worker->net, model, worker->queue, queued, &step),
+                    false);
             queued = rows = 0;
         }
     }
 }
 
-void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient) {
-    account(pass, pass->batch.count,
-            ft_net_gradient(pass->worker->net, model, &pass->batch, gradient));
-    pass->repeats = true;
-}
-
-void ft_pass_apply(ft_pass *pass, float *model, const float *gradient, ft_step step) {
-    step = with_velocity(pass, step);
-    ft_net_apply(pass->worker->net, model, gradient, &step);
+void ft_pass_descend(ft_pass *pass, float *model, ft_step step) {
+    ft_worker *worker = pass->worker;
+    const bool is_wrapped = worker->trains && worker->run->pipeline->wraps_gradients;
+    if (!is_wrapped && !worker->client.poisson_batches)
+        descend_fused(pass, model, step);
+    while (ft_pass_next(pass)) {
+        ft_pass_gradient(pass, model, worker->gradient);
+        ft_pass_apply(pass, model, worker->gradient, step);
+    }
 }
 
 double ft_train(ft_client *client, ft_step step) {

@@ -1,9 +1,9 @@
 #include "engine/recipe.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <string.h>
 
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 
 #define TRAIN(...) FT_OPTION(ft_train_options, __VA_ARGS__)
 
@@ -50,6 +50,28 @@ const ft_kind ft_checkpoint_kind = {.name = "checkpoint",
                                     .common = checkpoint_options,
                                     .common_size = sizeof(ft_checkpoint_options)};
 
+ft_choice *ft_recipe_section(const ft_recipe *recipe, const char *name) {
+    const ft_choice *section = recipe->sections;
+    while (strcmp(section->kind->name, name) != 0)
+        section++;
+    return (ft_choice *)section;
+}
+
+int ft_suite_count(const ft_recipe *recipe) {
+    int count = 0;
+    while (recipe->suites[count])
+        count++;
+    return count;
+}
+
+bool ft_same_section(const ft_recipe *a, const ft_recipe *b, ft_section section) {
+    ft_arena *arena = ft_arena_create();
+    const bool same = strcmp(ft_choice_identity(arena, &a->sections[section]),
+                             ft_choice_identity(arena, &b->sections[section])) == 0;
+    ft_arena_destroy(arena);
+    return same;
+}
+
 const ft_train_options *ft_recipe_train(const ft_recipe *recipe) {
     return recipe->sections[FT_TRAINING].common;
 }
@@ -66,10 +88,23 @@ int64_t ft_recipe_rounds(const ft_recipe *recipe) {
     return ft_recipe_train(recipe)->rounds + recipe->inserted_rounds;
 }
 
-double ft_recipe_rate(const ft_recipe *recipe, int64_t round) {
+bool ft_recipe_inserts(const ft_recipe *recipe, int64_t round) {
+    return round > recipe->inserted_after &&
+           round <= recipe->inserted_after + recipe->inserted_rounds;
+}
+
+int64_t ft_recipe_training_round(const ft_recipe *recipe, int64_t round) {
+    return FT_MAX(FT_MIN(round, recipe->inserted_after), round - recipe->inserted_rounds);
+}
+
+ft_step ft_recipe_step(const ft_recipe *recipe, int64_t round) {
     const ft_train_options *train = ft_recipe_train(recipe);
     const double before = (double)FT_MAX(round - 1, 0);
-    return train->lr * ft_pow(train->lr_decay, before) / (1 + train->lr_inverse_decay * before);
+    const double lr =
+        train->lr * ft_pow(train->lr_decay, before) / (1 + train->lr_inverse_decay * before);
+    return (ft_step){.lr = (float)lr,
+                     .momentum = (float)train->momentum,
+                     .weight_decay = (float)train->weight_decay};
 }
 
 bool ft_recipe_evaluates(const ft_recipe *recipe, int64_t round) {
@@ -125,12 +160,6 @@ static ft_status check_train(const ft_recipe *recipe, int64_t clients, ft_error 
     return status;
 }
 
-ft_status ft_recipe_check(const ft_recipe *recipe, int64_t clients, const ft_model *model,
-                          ft_error *error) {
-    const ft_method *method = ft_recipe_method(recipe);
-    if (method->needs_body && ft_model_parameters(model, FT_BODY) == 0)
-        return FT_REFUSE_AT(error, &recipe->sections[FT_METHOD].node,
-                            "%s shares the layers before the last, and this model has none",
-                            method->component.name);
+ft_status ft_recipe_check(const ft_recipe *recipe, int64_t clients, ft_error *error) {
     return ft_blame(check_train(recipe, clients, error), &recipe->sections[FT_TRAINING], error);
 }

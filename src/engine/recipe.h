@@ -26,9 +26,9 @@ typedef struct {
     double seconds;
 } ft_checkpoint_options;
 
-// Those before FT_TRAINING fix the clients and the model's shape, so a replay cannot change them;
-// nor can it change FT_BACKDOOR, which edits the rows.
-typedef enum {
+// A recipe's first sections are the engine's own; those before FT_TRAINING fix the clients and the
+// model's shape. The suites' follow, and are found by name.
+enum {
     FT_DATA,
     FT_PARTITION,
     FT_MODEL,
@@ -37,17 +37,10 @@ typedef enum {
     FT_METHOD,
     FT_EVALUATE,
     FT_CHECKPOINT,
-    FT_BACKDOOR, // from here on they belong to the suites
-    FT_FORGET,
-    FT_UNLEARN,
-    FT_ATTACK,
-    FT_MECHANISM,
-    FT_AGGREGATE,
-    FT_PRIVACY,
-    FT_GAME,
-    FT_AUDIT,
-    FT_SECTIONS
-} ft_section;
+    FT_ENGINE_SECTIONS,
+    FT_MAX_SECTIONS = 32
+};
+typedef int ft_section;
 
 typedef struct ft_recipe ft_recipe;
 typedef struct ft_suite ft_suite;
@@ -63,9 +56,11 @@ typedef struct {
 } ft_parent;
 
 struct ft_recipe {
-    ft_choice sections[FT_SECTIONS];
+    ft_choice sections[FT_MAX_SECTIONS];
+    int section_count;
     ft_parent parent;            // all zero when the run starts from an initial model
-    int64_t inserted_rounds;     // by a suite, beyond the study's
+    int64_t inserted_rounds;     // by a suite, beyond the study's,
+    int64_t inserted_after;      // and after which round
     const ft_parent *references; // finished runs that a suite compares it with
     int reference_count;
     const ft_suite *const *suites; // all that there are, then NULL
@@ -82,15 +77,28 @@ typedef struct {
     const ft_dataset *dataset;
     const ft_partition *partition;
     const ft_model *model;
-    bool is_trial; // of tuning; known only to a suite's `check`
+    bool is_trial; // of tuning; known only in planning
 } ft_setup;
+
+// The section of that name, which must exist.
+ft_choice *ft_recipe_section(const ft_recipe *recipe, const char *name);
+
+int ft_suite_count(const ft_recipe *recipe);
+
+// Whether two recipes choose the same in a section.
+bool ft_same_section(const ft_recipe *a, const ft_recipe *b, ft_section section);
 
 const ft_train_options *ft_recipe_train(const ft_recipe *recipe);
 const ft_checkpoint_options *ft_recipe_checkpoint(const ft_recipe *recipe);
 const ft_method *ft_recipe_method(const ft_recipe *recipe);
 
 int64_t ft_recipe_rounds(const ft_recipe *recipe); // in all
-double ft_recipe_rate(const ft_recipe *recipe, int64_t round);
+bool ft_recipe_inserts(const ft_recipe *recipe, int64_t round);
+
+// How many of the rounds up to this one are the study's training, and not inserted.
+int64_t ft_recipe_training_round(const ft_recipe *recipe, int64_t round);
+
+ft_step ft_recipe_step(const ft_recipe *recipe, int64_t round); // the study's optimiser
 bool ft_recipe_evaluates(const ft_recipe *recipe, int64_t round);
 
 // The steps of the study's local training, on a client with so many rows.
@@ -99,8 +107,7 @@ int64_t ft_recipe_steps(const ft_recipe *recipe, int64_t rows);
 // Refuses a number in an option that is no client's.
 ft_status ft_check_client(const char *option, int64_t client, int64_t clients, ft_error *error);
 
-// Refuses options that do not fit each other, the clients or the model.
-ft_status ft_recipe_check(const ft_recipe *recipe, int64_t clients, const ft_model *model,
-                          ft_error *error);
+// Refuses options of `train` that do not fit each other or the clients.
+ft_status ft_recipe_check(const ft_recipe *recipe, int64_t clients, ft_error *error);
 
 #endif

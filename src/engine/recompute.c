@@ -1,6 +1,7 @@
 // Checking a stored run by playing some of its rounds again.
 #include <inttypes.h>
 
+#include "engine/open.h"
 #include "engine/records.h"
 #include "engine/restore.h"
 #include "engine/round.h"
@@ -17,7 +18,7 @@ static ft_status play_after(ft_arena *arena, const ft_request *request, const ft
     if (round == *played)
         return FT_OK;
     *played = round;
-    ft_run_adopt(&run, request->recipe);
+    FT_TRY(ft_run_adopt(&run, request->recipe, error));
     FT_TRY(ft_play_round(&run, NULL, error));
     if (run.diverged || !ft_record_equal(&run.history[round], &stored->history[round]))
         return FT_FAIL(error, FT_FAILED,

@@ -6,13 +6,14 @@
 #include "engine/engine.h"
 #include "store/file.h"
 
-static ft_status read_file(ft_arena *arena, const char *path, int64_t limit, ft_records *records,
-                           ft_error *error) {
+static ft_status read_file(ft_arena *arena, const char *path, const ft_parent *stored,
+                           ft_records *records, ft_error *error) {
     ft_arena *scratch = ft_arena_create();
     ft_file *file = ft_file_open(scratch, path);
     const ft_table rounds = ft_get_table(file, "rounds", scratch);
-    if (ft_history_read(&rounds, records->history, limit) && rounds.rows > 0)
-        records->last = FT_MIN(ft_table_integers(&rounds, "round")[rounds.rows - 1], limit);
+    if (ft_history_read(&rounds, stored->recipe, records->history, stored->round) &&
+        rounds.rows > 0)
+        records->last = FT_MIN(ft_table_integers(&rounds, "round")[rounds.rows - 1], stored->round);
     const ft_table stints = ft_get_table(file, "provenance", arena);
     records->provenance = ft_provenance_read(arena, &stints);
     records->basis = ft_basis_read(arena, file);
@@ -28,13 +29,13 @@ ft_status ft_records_read(ft_arena *arena, const ft_parent *stored, ft_records *
     ft_path_kind kind;
     FT_TRY(ft_path_find(result, &kind, error));
     if (kind != FT_PATH_ABSENT)
-        return read_file(arena, result, stored->round, records, error);
+        return read_file(arena, result, stored, records, error);
     ft_chain chain;
     // The first segment tells the basis, even when none of its own rounds is wanted.
     const int64_t start = stored->recipe->parent.round;
     FT_TRY(ft_chain_find(arena, stored->folder, stored->name, start,
                          FT_MAX(stored->round, start + 1), false, &chain, error));
     for (int i = 0; i < chain.count; i++)
-        FT_TRY(read_file(arena, chain.segments[i].path, stored->round, records, error));
+        FT_TRY(read_file(arena, chain.segments[i].path, stored, records, error));
     return FT_OK;
 }

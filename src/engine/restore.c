@@ -7,23 +7,24 @@
 #include "base/text.h"
 #include "engine/chain.h"
 #include "engine/journal.h"
+#include "engine/open.h"
 #include "engine/records.h"
 #include "engine/round.h"
 #include "engine/snapshot.h"
 
 // Where a replay keeps its place while it computes an ancestor's rounds, which may outlast a job.
-static const char *detour_folder(const ft_run *run, const ft_parent *parent) {
+static const char *parent_replay_folder(const ft_run *run, const ft_parent *parent) {
     return ft_format(run->arena, "%s/parent-%s", run->request->folder, parent->name);
 }
 
 static ft_status catch_up_with_stops(ft_run *run, const ft_parent *parent, ft_error *error) {
     const ft_request *request = run->request;
-    ft_request detour = *request;
-    detour.name = parent->name;
-    detour.folder = detour_folder(run, parent);
+    ft_request replay = *request;
+    replay.name = parent->name;
+    replay.folder = parent_replay_folder(run, parent);
     FT_TRY(
-        ft_comm_agree(run->comm, run->leads ? ft_make_folder(detour.folder, error) : FT_OK, error));
-    run->request = &detour;
+        ft_comm_agree(run->comm, run->leads ? ft_make_folder(replay.folder, error) : FT_OK, error));
+    run->request = &replay;
     const ft_status status = ft_play_until(run, parent->round, ft_journal_create(run, true), error);
     run->request = request;
     return status;
@@ -66,15 +67,15 @@ static ft_status restore(ft_run *run, const ft_parent *stored, bool own, bool wr
 static ft_status reach_branch(ft_run *run, const ft_parent *parent, bool writes, ft_error *error) {
     ft_records records;
     FT_TRY(read_records(run, parent, &records, error));
-    ft_parent detour = *parent;
-    detour.folder = detour_folder(run, parent);
+    ft_parent replay = *parent;
+    replay.folder = parent_replay_folder(run, parent);
     bool loaded = false;
     if (writes)
-        FT_TRY(ft_snapshot_load(run, &detour, true, &loaded, error));
+        FT_TRY(ft_snapshot_load(run, &replay, true, &loaded, error));
     if (!loaded)
         FT_TRY(restore(run, parent, false, writes, error));
     if (run->round < parent->round) {
-        ft_run_adopt(run, parent->recipe);
+        FT_TRY(ft_run_adopt(run, parent->recipe, error));
         FT_TRY(writes ? catch_up_with_stops(run, parent, error)
                       : ft_play_until(run, parent->round, NULL, error));
     }
@@ -93,7 +94,7 @@ static ft_status restore(ft_run *run, const ft_parent *stored, bool own, bool wr
         return FT_OK;
     if (stored->recipe->parent.recipe)
         return reach_branch(run, &stored->recipe->parent, writes, error);
-    ft_run_adopt(run, stored->recipe);
+    FT_TRY(ft_run_adopt(run, stored->recipe, error));
     ft_run_initialise(run);
     return FT_OK;
 }
@@ -104,8 +105,7 @@ ft_status ft_resume(ft_run *run, ft_error *error) {
     for (int i = 0; i < itself.recipe->reference_count; i++)
         FT_TRY(read_records(run, &itself.recipe->references[i], &records, error));
     FT_TRY(restore(run, &itself, true, true, error));
-    ft_run_adopt(run, itself.recipe);
-    return FT_OK;
+    return ft_run_adopt(run, itself.recipe, error);
 }
 
 ft_status ft_rewind(ft_run *run, const ft_parent *stored, ft_error *error) {
@@ -114,10 +114,10 @@ ft_status ft_rewind(ft_run *run, const ft_parent *stored, ft_error *error) {
     return restore(run, stored, false, false, error);
 }
 
-void ft_remove_detours(const ft_run *run) {
+void ft_remove_parent_replays(const ft_run *run) {
     for (const ft_parent *parent = &run->recipe->parent; parent->recipe;
          parent = &parent->recipe->parent) {
-        ft_chain_prune(detour_folder(run, parent), &(ft_chain){0});
-        rmdir(detour_folder(run, parent));
+        ft_chain_prune(parent_replay_folder(run, parent), &(ft_chain){0});
+        rmdir(parent_replay_folder(run, parent));
     }
 }

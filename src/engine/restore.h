@@ -13,6 +13,6 @@ ft_status ft_resume(ft_run *run, ft_error *error);
 ft_status ft_rewind(ft_run *run, const ft_parent *stored, ft_error *error);
 
 // Deletes what a finished replay stored on its way to the branch. Only the leader calls it.
-void ft_remove_detours(const ft_run *run);
+void ft_remove_parent_replays(const ft_run *run);
 
 #endif

@@ -50,15 +50,15 @@ static void put_partition(ft_file *file, const ft_partition *partition) {
 // How many training rows of each label each client holds, where that is not 0.
 static void put_labels(ft_file *file, const ft_run *run) {
     const ft_holdings *train = &run->partition.splits[FT_TRAIN];
-    const int32_t *labels = run->plain.labels;
+    const int32_t *labels = run->dataset.samples.labels;
     ft_arena *arena = ft_arena_create();
     ft_table table = {.arena = arena,
                       .rows = FT_MIN(train->start[run->partition.clients],
-                                     run->partition.clients * run->plain.outputs)};
+                                     run->partition.clients * run->dataset.samples.outputs)};
     int64_t *owner = ft_table_add_integers(&table, "client");
     int64_t *label = ft_table_add_integers(&table, "label");
     int64_t *rows = ft_table_add_integers(&table, "rows");
-    int64_t *entry_of = FT_NEW(arena, int64_t, run->plain.outputs); // from 1
+    int64_t *entry_of = FT_NEW(arena, int64_t, run->dataset.samples.outputs); // from 1
     table.rows = 0;
     for (int64_t client = 0; client < run->partition.clients; client++) {
         const int64_t first = table.rows;
@@ -76,20 +76,18 @@ static void put_labels(ft_file *file, const ft_run *run) {
     ft_arena_destroy(arena);
 }
 
-static void put_model(ft_file *file, const ft_run *run, const char *when, const float *portable) {
-    int count = 0;
-    const ft_tensor *tensors = ft_model_tensors(run->model, &count);
-    for (const ft_tensor *tensor = tensors; tensor < tensors + count; tensor++)
-        ft_put_array(file,
-                     ft_format(run->arena, "model/%s/%d/%s", when, tensor->layer, tensor->name),
-                     FT_FLOAT32, tensor->dimensions, tensor->shape, portable + tensor->offset);
+static void put_model(ft_file *file, const ft_run *run, const char *group, const float *unpacked) {
+    const ft_tensor *tensor = NULL;
+    for (int i = 0; (tensor = ft_model_tensor(run->model, i)); i++)
+        ft_put_array(file, ft_tensor_path(run->arena, group, tensor), FT_FLOAT32,
+                     tensor->dimensions, tensor->shape, unpacked + tensor->first);
 }
 
 static void put_initial_model(ft_file *file, const ft_run *run) {
     ft_arena *arena = ft_arena_create();
-    float *portable = FT_NEW(arena, float, run->parameters);
-    ft_model_initialise(run->model, run->request->seed, portable);
-    put_model(file, run, "initial", portable);
+    float *unpacked = FT_NEW(arena, float, run->parameters);
+    ft_model_initialise(run->model, run->request->seed, unpacked);
+    put_model(file, run, "model/initial", unpacked);
     ft_arena_destroy(arena);
 }
 
@@ -103,9 +101,9 @@ void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_
 
 // A model that diverged may hold NaNs, whose sign bits differ among CPUs.
 static void export_final(const ft_run *run) {
-    ft_model_export(run->model, FT_WHOLE, run->global, run->portable);
+    ft_model_unpack(run->model, run->global, run->unpacked);
     for (size_t i = 0; run->diverged && i < run->parameters; i++)
-        run->portable[i] = isnan(run->portable[i]) ? NAN : run->portable[i];
+        run->unpacked[i] = isnan(run->unpacked[i]) ? NAN : run->unpacked[i];
 }
 
 static void add_timers(ft_table *table, const ft_run *run) {
@@ -125,9 +123,8 @@ static void add_timers(ft_table *table, const ft_run *run) {
 }
 
 static void add_heterogeneity(ft_table *table, const ft_run *run) {
-    ft_dataset plain = run->dataset;
-    plain.samples = run->plain;
-    const ft_heterogeneity skew = ft_heterogeneity_of(&run->partition, &plain, run->request->seed);
+    const ft_heterogeneity skew =
+        ft_heterogeneity_of(&run->partition, &run->dataset, run->request->seed);
     *ft_table_add_reals(table, "js_global") = skew.js_global;
     *ft_table_add_reals(table, "js_pairwise") = skew.js_pairwise;
     *ft_table_add_reals(table, "effective_classes") = skew.effective_classes;
@@ -164,30 +161,48 @@ static ft_status store(ft_run *run, const ft_results *results, ft_error *error) 
     ft_file *file = ft_file_create(run->arena, path);
     describe(run->arena, file, path, run, results->rounds);
     put_partition(file, &run->partition);
-    if (run->plain.labels)
+    if (run->dataset.samples.labels)
         put_labels(file, run);
     put_initial_model(file, run);
     export_final(run);
-    put_model(file, run, "final", run->portable);
+    put_model(file, run, "model/final", run->unpacked);
     ft_put_table(file, "summary", results->summary);
     ft_put_table(file, "clients", results->clients);
-    for (int i = 0; i < FT_MAX_SUITES; i++)
+    for (int i = 0; run->recipe->suites[i]; i++)
         if (results->own[i].count > 0)
-            ft_put_table(file, run->roles[i].suite->name, &results->own[i]);
+            ft_put_table(file, run->recipe->suites[i]->name, &results->own[i]);
     return ft_file_commit(file, path, error);
+}
+
+// A suite's metrics are summarised by their last values, as the common ones are.
+static ft_status describe_suite(ft_run *run, int index, const ft_results *results,
+                                ft_error *error) {
+    const ft_suite *suite = run->recipe->suites[index];
+    const double *last = run->history[run->round].metrics + ft_first_metric(run->recipe, index);
+    for (int i = 0; suite->metrics && suite->metrics[i]; i++) {
+        *ft_table_add_reals(results->summary, suite->metrics[i]) = run->diverged ? NAN : last[i];
+        // The column stays even if the run diverged before it was first measured.
+        if (!ft_table_find(results->rounds, suite->metrics[i]))
+            ft_table_add_reals(results->rounds, suite->metrics[i]);
+    }
+    return suite->describe ? suite->describe(run->pipeline->contexts[index], results, error)
+                           : FT_OK;
 }
 
 ft_status ft_write_result(ft_run *run, int64_t resumed_from, ft_error *error) {
     export_final(run);
-    const uint64_t digest = ft_digest(0, run->portable, run->parameters * sizeof(float));
+    const uint64_t digest = ft_digest(0, run->unpacked, run->parameters * sizeof(float));
     ft_table summary = summary_table(run, digest, resumed_from);
-    ft_table rounds = ft_history_table(run->arena, run->history, 1, run->round);
-    ft_table clients = ft_scores_table(run->arena, run), own[FT_MAX_SUITES] = {0};
-    FT_EACH_ROLE (run, role, describe) {
-        const ft_results results = {&summary, &rounds, &clients, &own[role - run->roles]};
-        results.own->arena = run->arena;
-        FT_TRY(role->suite->describe(run, role, &results, error));
+    ft_table rounds = ft_history_table(run->arena, run->recipe, run->history, 1, run->round);
+    ft_table clients = ft_scores_table(run->arena, run);
+    ft_table *own = FT_NEW(run->arena, ft_table, ft_suite_count(run->recipe));
+    for (int i = 0; run->recipe->suites[i]; i++) {
+        own[i].arena = run->arena;
+        const ft_results results = {&summary, &rounds, &clients, &own[i], run->diverged};
+        if (run->pipeline->contexts[i])
+            FT_TRY(describe_suite(run, i, &results, error));
     }
-    const ft_results all = {&summary, &rounds, &clients, own};
+    FT_TRY(ft_pipeline_status(run->pipeline, run->comm, error));
+    const ft_results all = {&summary, &rounds, &clients, own, run->diverged};
     return ft_comm_agree(run->comm, run->leads ? store(run, &all, error) : FT_OK, error);
 }

@@ -6,111 +6,132 @@
 #include "base/digest.h"
 #include "comm/wide.h"
 #include "engine/evaluate.h"
-#include "engine/journal.h"
+#include "engine/method.h"
 #include "engine/worker.h"
 #include "nn/vector.h"
 
 // What the cohort adds up besides its vectors. The first three are plain counts.
 enum { SAMPLES, LOSS_ROWS, DIVERGED, LOSS, NUMBERS, TALLIES = NUMBERS + FT_MAX_NUMBERS };
 
-static void tally(ft_wide *tallies, const ft_worker *worker) {
-    bool sound = !worker->diverged && ft_wide_add(&tallies[LOSS], worker->loss);
+static void reset_plan(ft_run *run) {
+    ft_pipeline *pipeline = run->pipeline;
+    ft_round *round = &pipeline->round;
+    round->number = run->round + 1;
+    round->as_round = ft_recipe_inserts(run->recipe, round->number)
+                          ? round->number
+                          : ft_recipe_training_round(run->recipe, round->number);
+    round->holdings = pipeline->declaration.training;
+    round->cohort_size = ft_amount_of(ft_recipe_train(run->recipe)->cohort, round->clients);
+    round->rate = round->length = 1;
+    round->mask = NULL;
+    round->keeps_messages = round->bypasses_method = false;
+    round->members = run->polled_samples = 0;
+    for (int i = 0; i < pipeline->slots.count; i++) {
+        ft_placed_slot *slot = &pipeline->slots.items[i];
+        if (slot->has_sums)
+            memset(slot->values, 0, ft_slot_bytes(slot));
+        slot->has_sums = false;
+    }
+}
+
+void ft_plan_round(ft_run *run) {
+    ft_round *round = &run->pipeline->round;
+    ft_run_enter(run, FT_TRAIN_PHASE);
+    reset_plan(run);
+    FT_RUN_STAGES(run->pipeline, plan, round);
+    round->lr = ft_recipe_step(run->recipe, round->as_round).lr * (float)round->rate;
+    if (round->cohort_size <= 0)
+        return;
+    ft_cohort *cohort =
+        ft_cohort_find(run->arena, &run->cohorts, run->recipe, round, ft_comm_size(run->comm));
+    run->members = ft_cohort_draw(cohort, round->seed, round->as_round, &round->members);
+}
+
+void ft_weigh_cohort(ft_run *run) {
+    ft_round *round = &run->pipeline->round;
+    ft_run_enter(run, FT_REDUCE_PHASE);
+    for (int64_t i = 0; i < round->members; i++)
+        ft_state_host(&run->state, run->members[i].client, run->members[i].rank);
+    ft_run_enter(run, FT_TRAIN_PHASE);
+    FT_RUN_STAGES(run->pipeline, weigh, round);
+    ft_normalise_weights(run->members, &round->members);
+}
+
+static void send_message(ft_run *run, const ft_worker *worker, ft_wide *tallies) {
+    const ft_client *client = &worker->client;
+    const double weight = worker->member.weight;
+    if (client->this_round->keeps_messages)
+        ft_exchange_post(&run->exchange, client, run->global);
+    bool sound =
+        ft_fixed_add(run->sums, weight, client->scale, client->model, run->global, run->size) &&
+        !worker->diverged && ft_wide_add(&tallies[LOSS], worker->loss);
     for (int i = 0; i < FT_MAX_NUMBERS; i++)
-        sound &=
-            ft_wide_add(&tallies[NUMBERS + i], worker->member.weight * worker->client.numbers[i]);
+        sound &= ft_wide_add(&tallies[NUMBERS + i], weight * client->numbers[i]);
     tallies[SAMPLES] += worker->samples;
     tallies[LOSS_ROWS] += worker->loss_rows;
     tallies[DIVERGED] += !sound;
 }
 
-static void measure_losses(ft_run *run, const ft_member *members, int64_t count) {
-    double largest = 0;
-    for (const ft_member *member = members; member < members + count; member++) {
-        if (member->rank != ft_comm_rank(run->comm))
-            continue;
-        run->losses[member->client] = ft_worker_loss(run->worker, member);
-        largest = fmax(largest, run->losses[member->client]);
-    }
-    // Doubles from 0 up are ordered as their bits are.
-    int64_t bits = 0;
-    memcpy(&bits, &largest, sizeof bits);
-    ft_comm_max(run->comm, &bits, 1);
-    memcpy(&run->largest_loss, &bits, sizeof bits);
-}
-
-static void train_cohort(ft_run *run, const ft_member *members, int64_t count, ft_wide *tallies,
-                         ft_journal *journal) {
-    ft_run_enter(run, FT_REDUCE_PHASE);
-    for (int64_t i = 0; i < count; i++)
-        run->newcomers[i] = ft_state_host(&run->state, members[i].client, members[i].rank);
-    ft_run_enter(run, FT_TRAIN_PHASE);
-    if (run->keeps_messages)
-        ft_messages_open(&run->messages, members, count);
-    if (run->method->needs_losses)
-        measure_losses(run, members, count);
-    for (int64_t i = 0; i < count; i++) {
-        if (members[i].rank == ft_comm_rank(run->comm)) {
-            ft_worker_train(run->worker, &members[i], run->newcomers[i]);
-            tally(tallies, run->worker);
+static void train_cohort(ft_run *run, ft_wide *tallies, ft_journal *journal) {
+    const ft_round *round = &run->pipeline->round;
+    if (round->keeps_messages)
+        ft_exchange_open(&run->exchange, run->members, round->members);
+    for (int64_t i = 0; i < round->members; i++) {
+        if (run->members[i].rank == ft_comm_rank(run->comm)) {
+            ft_worker_train(run->worker, i, false);
+            send_message(run, run->worker, tallies);
         }
         if (journal)
-            ft_journal_update(journal, &members[i], run->worker->model);
+            ft_journal_update(journal, &run->members[i], run->worker->model);
     }
 }
 
 static void reduce(ft_run *run, ft_wide *tallies) {
+    const ft_round *round = &run->pipeline->round;
+    tallies[SAMPLES] += run->polled_samples;
     ft_run_enter(run, FT_WAIT_PHASE);
     ft_comm_barrier(run->comm);
     ft_run_enter(run, FT_REDUCE_PHASE);
-    const size_t count = run->size * (run->method->reports_change ? 2 : 1);
-    ft_comm_sum(run->comm, run->sums, count);
+    ft_comm_sum(run->comm, run->sums, run->size);
     ft_comm_sum_wide(run->comm, tallies, TALLIES);
-    ft_fixed_take(run->sums, run->means, count);
-    if (run->keeps_messages)
-        ft_messages_exchange(&run->messages, run->members, run->member_count);
+    ft_fixed_take(run->sums, run->update, run->size);
+    if (round->keeps_messages)
+        ft_exchange_share(&run->exchange, run->members, round->members);
 }
 
 static bool step_server(ft_run *run, const ft_wide *tallies) {
-    FT_EACH_ROLE (run, role, aggregate)
-        role->suite->aggregate(run, role);
-    ft_server server = ft_run_server(run, run->turn);
+    ft_round *round = &run->pipeline->round;
+    FT_RUN_STAGES(run->pipeline, aggregate, round);
+    for (size_t i = 0; round->mask && i < run->size; i++)
+        run->update[i] = round->mask[i] != 0 ? run->update[i] : 0;
+    ft_clear_padding(run, run->update);
+    // When nobody has trained the server rests, unless a stage has given it a step to take.
+    if (round->members == 0 && ft_vector_dot(run->update, run->update, run->size) == 0)
+        return true;
+    double numbers[FT_MAX_NUMBERS];
     for (int i = 0; i < FT_MAX_NUMBERS; i++)
-        server.numbers[i] = ft_wide_value(tallies[NUMBERS + i]);
-    if (run->method->combine)
-        run->method->combine(&server);
-    else
-        ft_vector_combine(run->global, 1, run->global, 1, server.update, run->size);
+        numbers[i] = ft_wide_value(tallies[NUMBERS + i]);
+    ft_method_step(run->pipeline, numbers);
+    ft_clear_padding(run, run->global);
     return isfinite(ft_vector_dot(run->global, run->global, run->size));
 }
 
-static ft_status begin(ft_run *run, ft_error *error) {
-    ft_run_enter(run, FT_TRAIN_PHASE);
-    run->turn = run->round + 1;
-    run->extra_samples = 0;
-    FT_EACH_ROLE (run, role, begin)
-        FT_TRY(role->suite->begin(run, role, error));
-    ft_member *members =
-        ft_cohort_draw(run->cohort, run->request->seed, run->turn, &run->member_count);
-    FT_EACH_ROLE (run, role, weigh)
-        role->suite->weigh(run, role, members, run->member_count);
-    run->members = members;
-    return FT_OK;
-}
-
+// False when the run has diverged.
 static bool conclude(ft_run *run, const ft_wide *tallies) {
-    if (run->diverged || tallies[DIVERGED] > 0 ||
-        (run->member_count > 0 && !step_server(run, tallies)))
+    ft_round *round = &run->pipeline->round;
+    if (run->diverged || tallies[DIVERGED] > 0 || !step_server(run, tallies) || run->diverged)
         return false;
-    FT_EACH_ROLE (run, role, observe)
-        role->suite->observe(run, role);
-    const int64_t round = run->round + 1;
-    return !run->diverged && (!ft_recipe_evaluates(run->recipe, round) || ft_evaluate(run, round));
+    FT_RUN_STAGES(run->pipeline, observe, round);
+    const bool evaluates =
+        !run->skips_evaluation && ft_recipe_evaluates(run->recipe, round->number);
+    return !run->diverged && (!evaluates || ft_evaluate(run, round->number));
 }
 
 ft_status ft_play_round(ft_run *run, ft_journal *journal, ft_error *error) {
-    FT_TRY(begin(run, error));
-    ft_wide tallies[TALLIES] = {[SAMPLES] = run->extra_samples};
-    train_cohort(run, run->members, run->member_count, tallies, journal);
+    ft_wide tallies[TALLIES] = {0};
+    ft_plan_round(run);
+    ft_weigh_cohort(run);
+    train_cohort(run, tallies, journal);
     reduce(run, tallies);
 
     ft_record *record = &run->history[run->round + 1];
@@ -120,15 +141,14 @@ ft_status ft_play_round(ft_run *run, ft_journal *journal, ft_error *error) {
         record->metrics[FT_TRAIN_LOSS] = ft_wide_value(tallies[LOSS]) / (double)tallies[LOSS_ROWS];
 
     run->diverged = !conclude(run, tallies);
-    FT_EACH_ROLE (run, role, end)
-        FT_TRY(role->suite->end(run, role, error));
+    FT_TRY(ft_pipeline_status(run->pipeline, run->comm, error));
     ft_run_enter(run, FT_CHECKPOINT_PHASE);
     if (run->diverged)
         return FT_OK;
     run->round++;
     if (run->leads) {
-        ft_model_export(run->model, FT_WHOLE, run->global, run->portable);
-        record->model_digest = ft_digest(0, run->portable, run->parameters * sizeof(float));
+        ft_model_unpack(run->model, run->global, run->unpacked);
+        record->model_digest = ft_digest(0, run->unpacked, run->parameters * sizeof(float));
     }
     return FT_OK;
 }

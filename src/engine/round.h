@@ -1,14 +1,20 @@
+// The one round loop. Every function is collective.
 #ifndef FT_ENGINE_ROUND_H
 #define FT_ENGINE_ROUND_H
 
-#include "engine/run.h"
+#include "engine/journal.h"
 
-// Collective. Plays the next round and records it, or marks the run as diverged. The clients'
-// updates go to `journal`, unless it is NULL.
+// The first two parts of the next round: its plan and its cohort; then, with each member's state
+// on that member's rank, its weights.
+void ft_plan_round(ft_run *run);
+void ft_weigh_cohort(ft_run *run);
+
+// Plays the next round and records it, or marks the run as diverged. The clients' updates go to
+// `journal`, unless it is NULL.
 ft_status ft_play_round(ft_run *run, ft_journal *journal, ft_error *error);
 
-// Collective. Plays and journals rounds up to `last`, or until one diverges; FT_STOPPED when the
-// request asked to stop before that.
+// Plays and journals rounds up to `last`, or until one diverges; FT_STOPPED when the request asked
+// to stop before that.
 ft_status ft_play_until(ft_run *run, int64_t last, ft_journal *journal, ft_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/basis.h"
 #include "engine/chain.h"
+#include "engine/open.h"
 #include "store/file.h"
 
 // What the leader found: a chain whose last segment has a snapshot of `round`.
@@ -48,53 +49,60 @@ static ft_status find_snapshot(ft_run *run, const ft_parent *stored, bool own, s
 }
 
 static void read_server(ft_run *run, ft_arena *arena, ft_file *file) {
-    const ft_state_shape *shape = &run->state.server_shape;
+    const ft_slots *slots = &run->pipeline->slots;
     int64_t round = 0;
     ft_get_rows(file, "models/values", FT_FLOAT32,
                 latest_row(arena, file, "models/round", run->round, &round), 1,
-                (int64_t)run->parameters, run->portable);
-    ft_model_import(run->model, FT_WHOLE, run->portable, run->global);
+                (int64_t)run->parameters, run->unpacked);
+    ft_model_pack(run->model, run->unpacked, run->global);
     const int64_t row = latest_row(arena, file, "snapshots/round", run->round, &round);
-    for (ft_role *role = run->roles; role < run->roles + FT_MAX_SUITES; role++)
-        if (role->ledger_size > 0)
-            ft_get_rows(file, ft_format(arena, "snapshots/%s", role->suite->name), FT_FLOAT64, row,
-                        1, role->ledger_size, role->ledger);
-    if (shape->size > 0) {
-        float *portable = FT_NEW(arena, float, shape->portable);
-        ft_get_rows(file, "snapshots/server", FT_FLOAT32, row, 1, (int64_t)shape->portable,
-                    portable);
-        ft_state_import(shape, portable, run->state.server);
+    for (int i = 0; i < slots->count; i++) {
+        const ft_slot *slot = &slots->items[i].declared;
+        if (slot->owner == FT_SERVER_SLOT && slot->doubles)
+            ft_get_rows(file, ft_format(arena, "snapshots/%s", slot->name), FT_FLOAT64, row, 1,
+                        slot->count, slots->items[i].values);
+    }
+    const size_t floats = ft_slots_count(slots, FT_SERVER_SLOT, false);
+    if (floats > 0) {
+        float *unpacked = FT_NEW(arena, float, floats);
+        ft_get_rows(file, "snapshots/server", FT_FLOAT32, row, 1, (int64_t)floats, unpacked);
+        ft_slots_pack(slots, unpacked, NULL);
     }
     const ft_table stints = ft_get_table(file, "provenance", run->arena);
     run->provenance = ft_provenance_read(run->arena, &stints);
 }
 
 // The leader announces each client whose state it has read, then -1. States are spread evenly.
-static bool deal_state(ft_run *run, int64_t client, const float *portable) {
+static bool deal_state(ft_run *run, int64_t client, const float *row, bool is_new) {
     ft_comm_broadcast(run->comm, &client, sizeof client, 0);
     if (client < 0)
         return false;
     ft_state *state = &run->state;
     ft_state_host(state, client, 0);
-    if (run->leads)
-        ft_state_import(&state->client_shape, portable, state->clients[client].values);
+    if (run->leads) {
+        ft_slots_pack(&run->pipeline->slots, row, state->clients[client].values);
+        state->clients[client].values[state->size - 1] = is_new ? 0 : 1;
+    }
     ft_state_host(state, client, (int)(state->live_count % ft_comm_size(run->comm)));
     return true;
 }
 
 // Latest first, so that each client's state is read once.
 static void read_clients(ft_run *run, ft_arena *arena, ft_file *file) {
-    const size_t width = run->state.client_shape.portable;
-    float *portable = FT_NEW(arena, float, width);
-    int64_t count = 0, round = 0;
+    const size_t width = ft_slots_count(&run->pipeline->slots, FT_CLIENT_SLOT, false);
+    float *unpacked = FT_NEW(arena, float, width);
+    int64_t count = 0, round = 0, news = 0;
+    const int64_t *new_rows = ft_get_integers(file, "new_clients/row", arena, &news);
     const int64_t *clients = ft_get_integers(file, "client_state/client", arena, &count);
     const int64_t latest = latest_row(arena, file, "client_state/round", run->round, &round);
     for (int64_t row = FT_MIN(latest, count - 1); width > 0 && row >= 0; row--) {
         const int64_t client = clients[row];
         if (client < 0 || client >= run->partition.clients || run->state.clients[client].live)
             continue;
-        ft_get_rows(file, "client_state/values", FT_FLOAT32, row, 1, (int64_t)width, portable);
-        deal_state(run, client, portable);
+        ft_get_rows(file, "client_state/values", FT_FLOAT32, row, 1, (int64_t)width, unpacked);
+        while (news > 0 && new_rows[news - 1] > row)
+            news--;
+        deal_state(run, client, unpacked, news > 0 && new_rows[news - 1] == row);
     }
 }
 
@@ -106,7 +114,7 @@ static ft_status read_chain(ft_run *run, const ft_chain *chain, ft_error *error)
             read_server(run, arena, file);
         read_clients(run, arena, file);
         const ft_table records = ft_get_table(file, "rounds", arena);
-        const bool has_records = ft_history_read(&records, run->history, run->round);
+        const bool has_records = ft_history_read(&records, run->recipe, run->history, run->round);
         const ft_status status = ft_file_status(file, error);
         ft_arena_destroy(arena);
         FT_TRY(status);
@@ -119,14 +127,15 @@ static ft_status read_chain(ft_run *run, const ft_chain *chain, ft_error *error)
 static ft_status load(ft_run *run, const snapshot *found, ft_error *error) {
     run->round = found->round;
     const ft_status status = run->leads ? read_chain(run, &found->chain, error) : FT_OK;
-    while (deal_state(run, -1, NULL))
+    while (deal_state(run, -1, NULL, false))
         ;
     FT_TRY(ft_comm_agree(run->comm, status, error));
     ft_comm_broadcast(run->comm, run->global, run->size * sizeof(float), 0);
-    ft_comm_broadcast(run->comm, run->state.server, run->state.server_shape.size * sizeof(float),
-                      0);
-    for (ft_role *role = run->roles; role < run->roles + FT_MAX_SUITES; role++)
-        ft_comm_broadcast(run->comm, role->ledger, role->ledger_size * sizeof(double), 0);
+    const ft_slots *slots = &run->pipeline->slots;
+    for (int i = 0; i < slots->count; i++)
+        if (slots->items[i].declared.owner == FT_SERVER_SLOT)
+            ft_comm_broadcast(run->comm, slots->items[i].values, ft_slot_bytes(&slots->items[i]),
+                              0);
     return FT_OK;
 }
 
@@ -155,6 +164,6 @@ ft_status ft_snapshot_load(ft_run *run, const ft_parent *stored, bool own, bool 
                          error));
     ft_comm_broadcast(run->comm, &run->solved, sizeof run->solved, 0);
     run->solved.recipe = stored->recipe;
-    ft_run_adopt(run, stored->recipe);
+    FT_TRY(ft_run_adopt(run, stored->recipe, error));
     return load(run, &found, error);
 }

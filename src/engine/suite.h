@@ -1,77 +1,80 @@
-// How a suite takes part in a run. Every hook but `applies` may be NULL. Suites are called in the
-// order of the recipe's list, and those that get a run are collective unless they say otherwise.
+// How a suite takes part in a study. It adds stages to a run's pipeline, which play their part in
+// each round through the public headers. Around the rounds it may also edit the rows, name runs
+// that must come first, and add metrics and columns to the results.
 #ifndef FT_ENGINE_SUITE_H
 #define FT_ENGINE_SUITE_H
 
-#include "engine/cohort.h"
-#include "engine/estimate.h"
+#include "engine/variant.h"
 #include "store/table.h"
 
-enum { FT_MAX_SUITES = 4, FT_MAX_SOLVED = 4 };
-
-typedef struct ft_run ft_run;
-typedef struct ft_worker ft_worker;
-
-// A suite's place in one run.
+// What the suites declare a run's pipeline in, each in turn. It lasts as long as the run.
 typedef struct {
-    const ft_suite *suite; // NULL when it does not apply
-    void *state;           // whatever follows from the recipe; it is not stored
-    double *ledger;        // see ft_keep_ledger
-    int64_t ledger_size;
-} ft_role;
+    ft_round *round;
+    ft_arena *arena;
+    ft_setup setup; // its data set is unedited
+    bool is_plan;   // no round will be played, and generated data has no features
+
+    // As the suites before have left them. A suite builds on what it finds here.
+    ft_samples samples;
+    const ft_holdings *training;
+} ft_declaration;
 
 // A finished run's tables, to which a suite adds columns. Only the leader's are stored. `clients`
 // has no rows when the run diverged; `own` is stored under the suite's name if it gets a column.
 typedef struct {
     ft_table *summary, *rounds, *clients, *own;
+    bool diverged;
 } ft_results;
 
+// Only `name`, `applies` and `declare` are required.
 struct ft_suite {
     const char *name;
     bool (*applies)(const ft_recipe *recipe);
 
-    // Before any training, for each seed. Generated data has no features yet.
-    ft_status (*check)(ft_arena *scratch, const ft_setup *setup, ft_error *error);
-    void (*estimate)(const ft_setup *setup, ft_workload *work);
+    // For every recipe of a study, before any data is read. It refuses options that make no sense
+    // on any data, and gives the variant its relatives.
+    ft_status (*derive)(ft_arena *arena, ft_variant *variant, ft_error *error);
+    const char *arm_key;       // the section that names a study's only arm, in place of `method`
+    const char *why_not_tuned; // the refusal of a study that tunes
 
-    // When the recipe comes into force, before the run has a state. It may edit the run's
-    // `dataset.samples` and `training`, set `keeps_messages`, and wrap `method` in one of its own.
-    void (*adopt)(ft_run *run, ft_role *role);
+    // For each seed when the study is checked, and again for the run. It must set the context,
+    // which is passed to the hooks below.
+    ft_status (*declare)(ft_declaration *declaration, void **context, ft_error *error);
 
-    // A round, in order. Any of these may set the run's `diverged`, alike on all ranks.
-    ft_status (*begin)(ft_run *run, ft_role *role, ft_error *error);
-    void (*weigh)(ft_run *run, ft_role *role, ft_member *members, int64_t count);
-    void (*send)(ft_worker *worker, ft_role *role); // may edit a trained client; not collective
-    void (*aggregate)(ft_run *run, ft_role *role);  // may replace the mean update, `means`
-    void (*observe)(ft_run *run, ft_role *role);    // after the server's step
-    void (*evaluate)(ft_run *run, ft_role *role, double *metrics);
-    ft_status (*end)(ft_run *run, ft_role *role, ft_error *error); // a failure discards the round
-
-    ft_status (*describe)(ft_run *run, ft_role *role, const ft_results *results, ft_error *error);
+    // Collective. `evaluate` fills one value for each of the `metrics`, which end with NULL.
+    const char *const *metrics;
+    void (*evaluate)(void *context, double *metrics);
+    ft_status (*describe)(void *context, const ft_results *results, ft_error *error);
 };
 
-// FT_EACH_ROLE(run, role, send) role->suite->send(worker, role);
-#define FT_EACH_ROLE(run, role, hook)                                                              \
-    for (ft_role * (role) = (run)->roles; (role) < (run)->roles + FT_MAX_SUITES; (role)++)         \
-        if ((role)->suite && (role)->suite->hook)
+// For `declare`.
 
-// Whether any suite applies, and whether all of those accept the run.
-bool ft_suites_apply(const ft_recipe *recipe);
-ft_status ft_suites_check(ft_arena *scratch, const ft_setup *setup, ft_error *error);
+// Appends a stage, which may be NULL, and calls its `declare` hook. Facts that are declared from
+// now on are those of `choice`.
+void ft_add_stage(ft_round *round, const ft_choice *choice, const ft_stage *stage, void *context);
 
-// Gives each suite that applies to the run's recipe its role.
-void ft_suites_adopt(ft_run *run);
+// Facts that are declared from now on are those of one option of a choice, or with NULL of all.
+void ft_declare_for(ft_round *round, const ft_choice *choice, const char *option);
 
-ft_role *ft_role_of(ft_run *run, const ft_suite *suite);
+unsigned ft_declared_facts(const ft_round *round); // so far
 
-// For `adopt`: numbers that are checkpointed. They start as zeros, or in a replay as the parent's
-// if it kept as many, and must be the same on all ranks at the end of every round.
-void ft_keep_ledger(ft_run *run, ft_role *role, int64_t size);
+// The context of an earlier suite, or NULL when it does not apply.
+void *ft_suite_context(const ft_round *round, const char *name);
 
-// For `adopt`: a few numbers that a solver found. They are stored with the run, and when the run is
-// restored the stored ones replace them, so that another build of the solver cannot change it.
-void ft_keep_solved(ft_run *run, double *numbers, int64_t count);
+// A few numbers that a solver found. They are stored with the run, and when the run is restored the
+// stored ones replace them, so that another build of the solver cannot change it.
+enum { FT_MAX_SOLVED = 4 };
+void ft_keep_solved(ft_round *round, double *numbers, int64_t count);
 
-int64_t ft_ledger_numbers(const ft_run *run); // of all suites
+// For the other hooks.
+
+const ft_comm *ft_round_comm(const ft_round *round);
+
+// Collective. The clients that hold any of these rows become new, and the method drops what its
+// server's state holds of them.
+void ft_forget_clients(ft_round *round, const ft_holdings *leaving);
+
+// Collective. The method and every client start afresh from the global model.
+void ft_restart_training(ft_round *round);
 
 #endif

@@ -1,6 +1,8 @@
 #include "engine/worker.h"
 
-#include "nn/vector.h"
+#include <string.h>
+
+#include "engine/method.h"
 
 ft_worker *ft_worker_create(ft_run *run) {
     ft_arena *arena = run->arena;
@@ -8,92 +10,146 @@ ft_worker *ft_worker_create(ft_run *run) {
     worker->run = run;
     worker->net = ft_net_create(arena, run->model);
     worker->model = ft_alloc_hot(arena, run->size, sizeof(float));
-    worker->scratch = ft_alloc_hot(arena, FT_MAX_VECTORS * run->size, sizeof(float));
+    worker->scratch = ft_alloc_hot(arena, (FT_MAX_VECTORS + 1) * run->size, sizeof(float));
+    worker->gradient = worker->scratch + FT_MAX_VECTORS * run->size;
     const int64_t all_rows = run->partition.splits[FT_TRAIN].start[run->partition.clients];
     for (int i = 0; i < FT_MAX_PASSES; i++)
         worker->passes[i] = (ft_pass){.worker = worker,
                                       .is_first = i == 0,
                                       .order = FT_NEW(arena, int32_t, all_rows),
+                                      .sampled = FT_NEW(arena, int32_t, all_rows),
                                       .velocity = FT_NEW(arena, float, run->size)};
     return worker;
 }
 
-static ft_client *seat(ft_worker *worker, const ft_member *member, int64_t round,
-                       const char *purpose) {
+static ft_client *bind(ft_worker *worker, const ft_member *member, int64_t index, int64_t as_round,
+                       bool trains) {
     const ft_run *run = worker->run;
     worker->member = *member;
-    worker->purpose = purpose;
-    worker->length = 1;
-    worker->forgets = false;
-    worker->samples = worker->loss_rows = 0;
+    worker->index = index;
+    worker->trains = trains;
+    worker->deploys = false;
+    worker->stage = run->pipeline->count;
+    worker->requests = worker->samples = worker->loss_rows = 0;
     worker->loss = 0;
     worker->diverged = false;
 
-    const ft_server server = ft_run_server(run, round);
+    float *state = run->state.clients[member->client].values;
     ft_client *client = &worker->client;
-    *client = (ft_client){.options = server.options,
-                          .seed = server.seed,
+    *client = (ft_client){.seed = run->request->seed,
                           .id = member->client,
-                          .round = round,
+                          .round = as_round,
                           .rows = member->row_count,
                           .size = run->size,
                           .head = ft_model_span(run->model, FT_HEAD).offset,
-                          .step = server.step,
+                          .step = ft_recipe_step(run->recipe, as_round),
                           .global = run->global,
+                          .is_new = !state || state[run->state.size - 1] == 0,
                           .model = worker->model,
-                          .scale = 1};
-    for (int i = 0; i < FT_MAX_VECTORS; i++) {
-        client->server[i] = server.kept[i];
+                          .scale = 1,
+                          .this_round = &run->pipeline->round,
+                          .weight = member->weight,
+                          .row_ids = member->rows};
+    for (int i = 0; i < FT_MAX_VECTORS; i++)
         client->scratch[i] = worker->scratch + i * run->size;
-    }
-    const ft_state_shape *shape = &run->state.client_shape;
-    float *kept = shape->size ? run->state.clients[member->client].values : NULL;
-    client->is_new = !kept;
-    for (int i = 0; kept && i < shape->vectors; i++)
-        client->kept[i] = kept + i * shape->stride;
-    client->kept_numbers = kept ? kept + shape->vectors * shape->stride : NULL;
+    ft_method_bind(run->pipeline, trains || !client->is_new ? state : NULL, client);
     ft_vector_copy(client->model, run->global, run->size);
     return client;
 }
 
-void ft_worker_train(ft_worker *worker, const ft_member *member, bool is_new) {
-    ft_run *run = worker->run;
-    ft_client *client = seat(worker, member, run->turn, "batches");
-    client->is_new |= is_new;
-    client->loss = run->losses[member->client];
-    client->largest_loss = run->largest_loss;
-    run->method->train(client);
-    FT_EACH_ROLE (run, role, send)
-        role->suite->send(worker, role);
-    if (run->keeps_messages)
-        ft_messages_post(&run->messages, client, run->global);
-    worker->diverged |= !ft_fixed_add(run->sums, member->weight, client->scale, client->model,
-                                      run->global, run->size);
+ft_client *ft_worker_bind(ft_worker *worker, const ft_member *member, int64_t index,
+                          int64_t as_round) {
+    return bind(worker, member, index, as_round, false);
+}
+
+float *ft_client_values(const ft_client *client, const char *name) {
+    const ft_round *round = client->this_round;
+    const ft_placed_slot *slot = ft_pipeline_slot(round, name, FT_CLIENT_SLOT, FT_CLIENT_SLOT);
+    float *state = ft_run_of(round)->state.clients[client->id].values;
+    return slot && state ? state + slot->offset : NULL;
+}
+
+void ft_next_train(ft_client *client) {
+    ft_worker *worker = ft_worker_of(client);
+    const ft_added_stage *stages = worker->run->pipeline->stages;
+    const int outer = worker->stage;
+    while (--worker->stage >= 0 && !stages[worker->stage].hooks.train)
+        ;
+    if (worker->stage >= 0) {
+        const ft_added_stage *next = &stages[worker->stage];
+        FT_CALL_HOOK(next->choice, "train", NULL, next->hooks.train(next->context, client));
+    }
+    worker->stage = outer;
+}
+
+void ft_train_from(ft_client *client, const float *start) {
+    ft_worker *worker = ft_worker_of(client);
+    const float *global = client->global;
+    worker->loss = 0;
+    worker->loss_rows = 0;
+    client->global = start;
+    ft_vector_copy(client->model, start, client->size);
+    ft_next_train(client);
+    client->global = global;
+}
+
+const float *ft_next_deploy(ft_client *client) {
+    ft_worker *worker = ft_worker_of(client);
+    const ft_added_stage *stages = worker->run->pipeline->stages;
+    const int outer = worker->stage;
+    const float *model = client->global;
+    while (--worker->stage >= 0 && !stages[worker->stage].hooks.deploy)
+        ;
+    if (worker->stage >= 0) {
+        const ft_added_stage *next = &stages[worker->stage];
+        const ft_hook caller = ft_enter_hook((ft_hook){next->choice, "deploy", NULL});
+        model = next->hooks.deploy(next->context, client);
+        if (!model)
+            ft_fail(client->this_round, "it returns NULL, as `kept` is while a client is new");
+        ft_enter_hook(caller);
+    }
+    worker->stage = outer;
+    return model ? model : client->global;
+}
+
+static void save_state(ft_worker *worker, const float *state) {
+    const size_t size = worker->run->state.size;
+    if (worker->saved_size < size) {
+        worker->saved = FT_NEW(worker->run->arena, float, size);
+        worker->saved_size = size;
+    }
+    ft_vector_copy(worker->saved, state, size);
+}
+
+void ft_worker_train(ft_worker *worker, int64_t index, bool is_trial) {
+    const ft_run *run = worker->run;
+    const ft_round *round = &run->pipeline->round;
+    ft_client *client = bind(worker, &run->members[index], index, round->as_round, true);
+    client->step.lr = round->lr;
+    client->step.mask = round->mask;
+    float *state =
+        is_trial || round->bypasses_method ? run->state.clients[client->id].values : NULL;
+    if (state)
+        save_state(worker, state);
+    ft_next_train(client);
+    client->scale = round->bypasses_method ? 1 : client->scale;
+    FT_RUN_STAGES(run->pipeline, message, client);
+    if (state)
+        ft_vector_copy(state, worker->saved, run->state.size);
 }
 
 const float *ft_worker_deploy(ft_worker *worker, int64_t client, int64_t round) {
-    const ft_member member = ft_member_of(&worker->run->partition.splits[FT_TRAIN], client);
-    return worker->run->method->deploy(seat(worker, &member, round, "deploy"));
+    const ft_run *run = worker->run;
+    const ft_member member = ft_member_of(run->pipeline->declaration.training, client);
+    // A client whose rows have all left has nothing to adapt a model to.
+    if (member.row_count == 0)
+        return run->global;
+    bind(worker, &member, -1, ft_recipe_training_round(run->recipe, round), false);
+    worker->deploys = true;
+    return ft_next_deploy(&worker->client);
 }
 
-void ft_worker_score(ft_worker *worker, const float *model, const int32_t *rows, int64_t count) {
-    const ft_batch batch = {.samples = &worker->run->dataset.samples, .rows = rows, .count = count};
-    ft_net_score(worker->net, model, &batch, worker->losses, worker->predictions);
-}
-
-double ft_worker_loss(ft_worker *worker, const ft_member *member) {
-    double total = 0;
-    for (int64_t first = 0; first < member->row_count; first += FT_SCORED_AT_ONCE) {
-        const int64_t count = FT_MIN(member->row_count - first, FT_SCORED_AT_ONCE);
-        ft_worker_score(worker, worker->run->global, member->rows + first, count);
-        for (int64_t i = 0; i < count; i++)
-            total += worker->losses[i];
-    }
-    return total / (double)member->row_count;
-}
-
-void ft_report_change(ft_client *client, const float *after, const float *before) {
-    ft_worker *worker = (ft_worker *)client;
-    worker->diverged |= !ft_fixed_add(worker->run->sums + client->size, worker->member.share, 1,
-                                      after, before, client->size);
+int ft_deploying_rank(const ft_run *run, int64_t client) {
+    const ft_hosted *hosted = &run->state.clients[client];
+    return hosted->live ? hosted->host : (int)(client % ft_comm_size(run->comm));
 }

@@ -1,17 +1,17 @@
-// Where a rank runs a method's hooks for one client at a time. Nothing here is collective.
+// Where a rank runs the stages' hooks for one client at a time. Nothing here is collective.
 #ifndef FT_ENGINE_WORKER_H
 #define FT_ENGINE_WORKER_H
 
 #include "engine/run.h"
 #include "nn/net.h"
 
-enum { FT_SCORED_AT_ONCE = 256, FT_QUEUED_BATCHES = 256 };
+enum { FT_QUEUED_BATCHES = 256 };
 
 struct ft_pass {
     ft_worker *worker;
     bool is_first; // pass 0
     bool repeats;  // this batch has had a gradient
-    int32_t *order;
+    int32_t *order, *sampled;
     float *velocity;
     ft_stream shuffle, noise;
     int64_t batch_rows, position; // in this epoch's order
@@ -24,35 +24,48 @@ struct ft_worker {
     ft_run *run;
     ft_net *net;
     ft_member member;
-    const char *purpose; // of the random streams
+    int64_t index;        // of the member in the cohort; -1 when the client is not there as one
+    bool trains, deploys; // neither in a poll
     ft_pass passes[FT_MAX_PASSES];
     ft_batch queue[FT_QUEUED_BATCHES];
-    float *model, *scratch;
-    float losses[FT_SCORED_AT_ONCE];
-    int32_t predictions[FT_SCORED_AT_ONCE];
+    float *model, *gradient, *scratch;
+    float *saved; // a copy of a client's state
+    size_t saved_size;
 
-    // A suite may change these for the current client.
-    double length; // the share of the study's steps that it takes
-    bool forgets;  // see ft_batch
+    // The stage whose `train` or `deploy` hook is running, and the same for `gradient`, with the
+    // pass that asked for it.
+    int stage, gradient_stage;
+    ft_pass *asking;
 
     // What the current client has done.
-    int64_t samples, loss_rows;
+    int64_t requests, samples, loss_rows;
     double loss;
     bool diverged;
 };
 
 ft_worker *ft_worker_create(ft_run *run);
 
-// The mean loss of w on a member's training rows.
-double ft_worker_loss(ft_worker *worker, const ft_member *member);
+static inline ft_worker *ft_worker_of(ft_client *client) {
+    return (ft_worker *)client;
+}
 
-// Trains a member in the round being played, and adds its message to the run's sums.
-void ft_worker_train(ft_worker *worker, const ft_member *member, bool is_new);
+// The rows as the suites have edited them.
+static inline const ft_samples *ft_worker_samples(const ft_worker *worker) {
+    return &worker->run->pipeline->declaration.samples;
+}
+
+// Makes the worker's client a member, whose state must be on this rank if it has one.
+ft_client *ft_worker_bind(ft_worker *worker, const ft_member *member, int64_t index,
+                          int64_t as_round);
+
+// Trains a member of the round being played, and leaves its message in the worker's client. With
+// `is_trial`, the client's state stays as it was.
+void ft_worker_train(ft_worker *worker, int64_t index, bool is_trial);
 
 // The model that a client would deploy after `round`, valid until the worker's next call.
 const float *ft_worker_deploy(ft_worker *worker, int64_t client, int64_t round);
 
-// Fills `losses` and `predictions`, for at most FT_SCORED_AT_ONCE rows.
-void ft_worker_score(ft_worker *worker, const float *model, const int32_t *rows, int64_t count);
+// The rank on which a client deploys.
+int ft_deploying_rank(const ft_run *run, int64_t client);
 
 #endif

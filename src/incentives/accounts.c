@@ -1,57 +1,68 @@
-// How far each message lies from the aggregate. It is booked without C, so one run serves every C.
+#include "incentives/accounts.h"
+
 #include <float.h>
+#include <string.h>
 
-#include "incentives/contest.h"
+#include "fedtrial/messages.h"
 
-static bool measure(ft_run *run, ft_contest *contest, double rate) {
-    const ft_messages *messages = &run->messages;
-    float *aggregate = contest->slice, *difference = aggregate + messages->width;
-    // A rate that has decayed to nothing has no inverse in a float, and moves nothing.
-    const float inverse = rate >= FLT_MIN ? (float)(1 / rate) : 0;
-    int64_t unsound = 0;
-    ft_messages_cut(messages, run->means, aggregate);
-    for (int64_t i = 0; i < run->member_count; i++) {
-        ft_vector_combine(difference, inverse, messages->values + (size_t)i * messages->width,
-                          -inverse, aggregate, messages->width);
-        contest->exact_deviations[i] = 0;
-        unsound |=
-            !ft_messages_dot(messages, difference, difference, &contest->exact_deviations[i]);
-    }
-    ft_comm_max(run->comm, &unsound, 1);
-    ft_comm_sum_wide(run->comm, contest->exact_deviations, (size_t)run->member_count);
-    for (int64_t i = 0; i < run->member_count; i++)
-        contest->deviations[i] = ft_wide_value(contest->exact_deviations[i]);
-    return !unsound;
+static void estimate(void *context, ft_workload *work) {
+    (void)context;
+    work->units[FT_STREAMED_FLOATS] += 5 * work->rounds * work->cohort * work->parameters;
+    work->table_cells += 5 * work->clients;
+    work->keeps_messages = true;
+}
+
+static void plan(void *context, ft_round *round) {
+    (void)context;
+    round->keeps_messages = true;
 }
 
 // Round t is to weigh rate_t^2 times the product, over later rounds u, of (1 - rate_u h)^2. Taking
 // each factor when its round comes makes the accounts right wherever the run ends.
-static double weigh_round(const ft_run *run, ft_contest *contest, double rate) {
-    const ft_mechanism_options *mechanism = &contest->terms.mechanism;
+static double weigh_round(ft_incentives *self, const ft_round *round) {
+    const ft_mechanism_options *mechanism = &self->terms.mechanism;
     if (mechanism->schedule == FT_CONSTANT_SCHEDULE)
         return 1;
-    const double shrink = 1 - rate * mechanism->curvature;
-    for (int64_t client = 0; client < run->partition.clients; client++) {
-        contest->accounts[client].deviation *= shrink * shrink;
-        contest->accounts[client].net *= shrink * shrink;
+    const double rate = round->lr, shrink = 1 - rate * mechanism->curvature;
+    for (int64_t client = 0; client < round->clients; client++) {
+        self->accounts[client].deviation *= shrink * shrink;
+        self->accounts[client].net *= shrink * shrink;
     }
     return rate * rate;
 }
 
-bool ft_book_deviations(ft_run *run, ft_contest *contest) {
-    const int64_t count = run->member_count;
-    const double rate = ft_run_step(run, run->turn).lr;
-    if (!measure(run, contest, rate))
-        return false;
-    const double weight = weigh_round(run, contest, rate);
+static void book_deviations(void *context, ft_round *round) {
+    ft_incentives *self = context;
+    const int64_t count = round->members;
+    if (self->terms.mechanism_type == FT_NOISY_REPLY)
+        memset(self->deviations, 0, (size_t)round->clients * sizeof *self->deviations);
+    // In these rounds the update is no aggregate of what the clients have just sent.
+    if (round->bypasses_method || round->length == 0)
+        return;
+    // A rate that has decayed to nothing has no inverse in a float, and moves nothing.
+    const double rate = round->lr;
+    ft_message_distances(round, round->update, rate >= FLT_MIN ? (float)(1 / rate) : 0,
+                         self->squares);
+    const double weight = weigh_round(self, round);
     double total = 0;
     for (int64_t i = 0; i < count; i++)
-        total += contest->deviations[i];
+        total += self->deviations[ft_round_member(round, i)->client] = self->squares[i];
     for (int64_t i = 0; i < count && count > 1; i++) {
-        const double own = contest->deviations[i];
-        ft_account *account = &contest->accounts[run->members[i].client];
+        const double own = self->squares[i];
+        ft_account *account = &self->accounts[ft_round_member(round, i)->client];
         account->deviation += weight * own;
         account->net += weight * (own - (total - own) / (double)(count - 1));
     }
-    return true;
+}
+
+void ft_add_accounts(ft_declaration *declaration, ft_incentives *self) {
+    static const ft_stage stage =
+        FT_STAGE(.estimate = estimate, .plan = plan, .observe = book_deviations);
+    ft_round *round = declaration->round;
+    ft_add_stage(round, ft_recipe_section(self->setup->recipe, "mechanism"), &stage, self);
+    ft_declare_slot(round, FT_SLOT(.name = "incentives", .owner = FT_SERVER_SLOT, .doubles = true,
+                                   .count = round->clients * sizeof(ft_account) / sizeof(double)));
+    self->accounts = ft_slot_values(round, "incentives");
+    self->deviations = FT_NEW(declaration->arena, double, round->clients);
+    self->squares = FT_NEW(declaration->arena, double, round->clients);
 }

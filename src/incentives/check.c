@@ -1,4 +1,4 @@
-// Refuses attacks, mechanisms and rules that make no sense for the rest of a study.
+// Refuses mechanisms, and attackers' aims, that make no sense for the rest of a study.
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -25,74 +25,31 @@ const char *ft_reply_obstacle(ft_arena *arena, int64_t players, double lambda) {
                      lambda, players, 1 / (others * others));
 }
 
-// The private methods and `forget` refuse this suite themselves.
-static ft_status check_method(const ft_recipe *recipe, const char *key, ft_error *error) {
-    const ft_method *method = ft_recipe_method(recipe);
-    const char *name = method->component.name;
-    if (method->pooled)
-        return FT_REFUSE(error, "", "%s needs clients that send messages, and %s has none", key,
-                         name);
-    if (method->personal_only)
-        return FT_REFUSE(error, "", "%s needs a whole model that clients share, and %s has none",
-                         key, name);
-    return FT_OK;
-}
-
-static ft_status check_attackers(ft_arena *scratch, const ft_setup *setup,
-                                 const ft_attack_options *attack, ft_error *error) {
-    const ft_integers exclude = ft_recipe_train(setup->recipe)->exclude;
-    const int64_t clients = setup->partition->clients, players = clients - exclude.count;
-    if (players < 2)
-        return FT_REFUSE(error, "", "an attacker needs a rival, but only one client trains");
-    if (attack->attackers.count > players)
-        return FT_REFUSE(error, "attackers",
-                         "%" PRId64 " attackers are more than the %" PRId64
-                         " clients that train; write a share with a percent sign",
-                         attack->attackers.count, players);
-    if (attack->client.count > 0 && attack->attackers.count != 1)
-        return FT_REFUSE(error, "client", "give attackers or client, not both");
-    const char **faults = FT_NEW(scratch, const char *, clients);
-    for (int64_t i = 0; i < exclude.count; i++)
-        faults[exclude.values[i]] = "is excluded from training, so it cannot attack";
-    for (int64_t i = 0; i < attack->client.count; i++) {
-        const int64_t client = attack->client.values[i];
-        FT_TRY(ft_check_client("client", client, clients, error));
-        if (faults[client])
-            return FT_REFUSE(error, "client", "client %" PRId64 " %s", client, faults[client]);
-        faults[client] = "is listed twice";
-    }
-    return FT_OK;
-}
-
-static ft_status check_own_models(const ft_setup *setup, const char *option, const char *what,
-                                  ft_error *error) {
-    const ft_method *method = ft_recipe_method(setup->recipe);
-    const int64_t clients = setup->partition->clients;
-    if (ft_amount_of(ft_recipe_train(setup->recipe)->cohort, clients) < clients)
+static ft_status check_own_models(const ft_declaration *declaration, const char *option,
+                                  const char *what, ft_error *error) {
+    ft_round *round = declaration->round;
+    ft_declare_facts(round, FT_ALTERS_MESSAGES);
+    ft_forbid_facts(round, FT_SENDS_NOTHING | FT_NO_GLOBAL_MODEL,
+                    "a client's own model follows the server's steps");
+    if (round->cohort_size < round->clients)
         return FT_REFUSE(error, option,
                          "%s needs `cohort: all`: a client's own model follows every round", what);
-    if (method->client_vectors == FT_MAX_VECTORS || method->keeps_head)
-        return FT_REFUSE(error, option, "%s needs room for a model in each client, and %s has none",
-                         what, method->component.name);
     return FT_OK;
 }
 
-static ft_status check_private_copy(const ft_setup *setup, const ft_contest_terms *terms,
-                                    ft_error *error) {
-    const ft_method *method = ft_recipe_method(setup->recipe);
+static ft_status check_private_copy(const ft_declaration *declaration,
+                                    const ft_incentive_terms *terms, ft_error *error) {
+    ft_round *round = declaration->round;
     if (terms->mechanism_type == FT_NOISY_REPLY)
         return FT_REFUSE(error, "private_copy",
                          "under noisy-reply every client already has a model of its own");
-    if (terms->rule->combine || method->combine)
-        return FT_REFUSE(error, "private_copy",
-                         "an attack can be stripped only from a plain mean, which %s does not take",
-                         method->combine ? method->component.name : terms->rule->component.name);
-    if (method->client_vectors + method->client_numbers > 0)
-        return FT_REFUSE(error, "private_copy",
-                         "private_copy trains twice in a round, which would corrupt the state "
-                         "that %s keeps",
-                         method->component.name);
-    return check_own_models(setup, "private_copy", "private_copy", error);
+    ft_declare_for(round, ft_recipe_section(declaration->setup.recipe, "attack"), "private_copy");
+    FT_TRY(check_own_models(declaration, "private_copy", "private_copy", error));
+    ft_declare_facts(round, FT_TRAINS_TWICE);
+    ft_forbid_facts(round, FT_ALTERS_MEAN, "an attack can be stripped only from a plain mean");
+    ft_forbid_facts(round, FT_KEEPS_CLIENT_STATE,
+                    "training twice in a round would corrupt the state");
+    return FT_OK;
 }
 
 // In the smallest round: excluded clients are dropped after the cohort is drawn.
@@ -102,28 +59,30 @@ static int64_t players_of(const ft_setup *setup) {
     return FT_MAX(ft_amount_of(train->cohort, clients) - train->exclude.count, 0);
 }
 
-static ft_status check_attack(ft_arena *scratch, const ft_setup *setup,
-                              const ft_contest_terms *terms, ft_error *error) {
-    if (terms->attack_type == FT_NO_ATTACK)
+static ft_status check_attack(const ft_declaration *declaration, const ft_incentive_terms *terms,
+                              ft_error *error) {
+    if (!terms->has_attack)
         return FT_OK;
-    FT_TRY(check_attackers(scratch, setup, &terms->attack, error));
     if (terms->mechanism_type == FT_NOISY_REPLY) {
-        const char *obstacle = ft_reply_obstacle(scratch, players_of(setup), terms->attack.lambda);
+        const char *obstacle = ft_reply_obstacle(
+            declaration->arena, players_of(&declaration->setup), terms->attack.lambda);
         if (obstacle)
             return FT_REFUSE(error, "lambda", "%s", obstacle);
     } else if (terms->attack.ignore_reply) {
         return FT_REFUSE(error, "ignore_reply", "ignore_reply needs `mechanism: noisy-reply`");
     }
-    return terms->attack.private_copy ? check_private_copy(setup, terms, error) : FT_OK;
+    return terms->attack.private_copy ? check_private_copy(declaration, terms, error) : FT_OK;
 }
 
-static ft_status check_mechanism(ft_arena *scratch, const ft_setup *setup,
-                                 const ft_contest_terms *terms, ft_error *error) {
+static ft_status check_mechanism(const ft_declaration *declaration, const ft_incentive_terms *terms,
+                                 ft_error *error) {
+    const ft_setup *setup = &declaration->setup;
     if (terms->mechanism_type == FT_NO_MECHANISM)
         return FT_OK;
     if (terms->mechanism_type == FT_NOISY_REPLY)
-        return check_own_models(setup, "", "noisy-reply", error);
-    const char *obstacle = ft_payments_obstacle(scratch, players_of(setup));
+        return check_own_models(declaration, "", "noisy-reply", error);
+    ft_forbid_facts(declaration->round, FT_SENDS_NOTHING, "clients pay for their messages");
+    const char *obstacle = ft_payments_obstacle(declaration->arena, players_of(setup));
     if (obstacle)
         return FT_REFUSE(error, "", "in each round%s, %s",
                          ft_recipe_train(setup->recipe)->exclude.count
@@ -139,13 +98,12 @@ static ft_status check_mechanism(ft_arena *scratch, const ft_setup *setup,
     return FT_OK;
 }
 
-ft_status ft_contest_check(ft_arena *scratch, const ft_setup *setup, ft_error *error) {
-    const ft_choice *sections = setup->recipe->sections, *first = &sections[FT_ATTACK];
-    while (ft_choice_is_default(first))
-        first++;
-    const ft_contest_terms terms = ft_contest_terms_of(setup->recipe);
-    FT_TRY(ft_blame(check_method(setup->recipe, first->kind->name, error), first, error));
-    FT_TRY(
-        ft_blame(check_mechanism(scratch, setup, &terms, error), &sections[FT_MECHANISM], error));
-    return ft_blame(check_attack(scratch, setup, &terms, error), &sections[FT_ATTACK], error);
+ft_status ft_check_incentives(ft_declaration *declaration, ft_error *error) {
+    const ft_recipe *recipe = declaration->setup.recipe;
+    const ft_choice *mechanism = ft_recipe_section(recipe, "mechanism");
+    const ft_incentive_terms terms = ft_incentive_terms_of(recipe);
+    ft_declare_for(declaration->round, mechanism, NULL);
+    FT_TRY(ft_blame(check_mechanism(declaration, &terms, error), mechanism, error));
+    return ft_blame(check_attack(declaration, &terms, error), ft_recipe_section(recipe, "attack"),
+                    error);
 }

@@ -6,7 +6,7 @@
 #include "engine/suite.h"
 
 extern const ft_suite ft_incentives_suite;
-extern const ft_kind ft_attack_kind, ft_mechanism_kind, ft_aggregate_kind;
+extern const ft_kind ft_mechanism_kind;
 extern const ft_game ft_honesty_game, ft_honesty_sgd_game;
 
 #endif

@@ -6,118 +6,118 @@
 // when the loss is the same quadratic for all but for its centre.
 #include <math.h>
 
-#include "incentives/contest.h"
-#include "incentives/incentives.h"
+#include "incentives/accounts.h"
 
-static const ft_contest *contest_of(ft_client *client) {
-    return ft_role_of(((ft_worker *)client)->run, &ft_incentives_suite)->state;
+typedef struct {
+    const ft_incentives *incentives;
+    const ft_declaration *declaration;
+    bool is_replied;
+    bool strips; // an attacker knows its part in the server's step only if that is the plain mean
+    float *step; // w before the round, and after it the server's step
+} own_models;
+
+static bool has_own_model(const own_models *self, int64_t client) {
+    return self->is_replied || self->incentives->attackers->attacks[client];
 }
 
-static const ft_method *inner_method(ft_client *client) {
-    return ft_recipe_method(((ft_worker *)client)->run->recipe);
-}
-
-static bool is_replied(const ft_contest *contest) {
-    return contest->terms.mechanism_type == FT_NOISY_REPLY;
-}
-
-static bool has_own_model(const ft_contest *contest, int64_t client) {
-    return is_replied(contest) || contest->attacks[client];
-}
-
-static float defence(const ft_contest *contest, int64_t client) {
-    const ft_attack_options *attack = &contest->terms.attack;
-    if (contest->attacks[client] && attack->ignore_reply && attack->strength > 0)
+// beta, the weight that a client gives its own update.
+static float defence(const own_models *self, int64_t client) {
+    const ft_incentive_terms *terms = &self->incentives->terms;
+    if (self->incentives->attackers->attacks[client] && terms->attack.ignore_reply &&
+        terms->attack.strength > 0)
         return 1;
-    return is_replied(contest) ? (float)ft_honest_defence(contest->terms.mechanism.penalty) : 0;
+    return self->is_replied ? (float)ft_honest_defence(terms->mechanism.penalty) : 0;
 }
 
-static void start_from(ft_client *client, const float *model) {
-    client->global = model;
-    ft_vector_copy(client->model, model, client->size);
+static void estimate(void *context, ft_workload *work) {
+    const own_models *self = context;
+    const double sent = work->rounds * work->cohort * work->parameters;
+    work->units[FT_STREAMED_FLOATS] += 8 * sent;
+    work->units[FT_NOISED_FLOATS] += self->is_replied * sent;
+    if (!self->is_replied)
+        work->units[FT_TRAINED_ROWS] *=
+            1 + (double)self->incentives->attackers->count / work->clients;
 }
 
-static void train_replied(ft_client *client, float *v, float beta) {
+static void remember_model(void *context, ft_round *round) {
+    ft_vector_copy(((own_models *)context)->step, round->global, round->size);
+}
+
+static void train(void *context, ft_client *client) {
+    const own_models *self = context;
+    const size_t size = client->size;
     const float *w = client->global;
-    float *y = client->model;
-    start_from(client, v);
-    inner_method(client)->train(client);
-    ft_vector_combine(y, 1, y, -1, v, client->size);
-    ft_vector_combine(v, 1, v, beta, y, client->size);
-    ft_vector_combine(y, 1, y, 1, w, client->size);
-    client->global = w;
-}
-
-static void train_with_copy(ft_client *client, float *v) {
-    ft_worker *worker = (ft_worker *)client;
-    const float *w = client->global;
-    start_from(client, v);
-    inner_method(client)->train(client);
-    ft_vector_combine(v, 1, client->model, 1, w, client->size);
-    worker->loss = 0, worker->loss_rows = 0; // the training loss is that of w
-    start_from(client, w);
-    inner_method(client)->train(client);
-    ft_vector_combine(v, 1, v, -1, client->model, client->size);
-}
-
-static void train(ft_client *client) {
-    const ft_contest *contest = contest_of(client);
-    float *v = client->kept[inner_method(client)->client_vectors];
+    float *v = ft_client_values(client, "own_model"), *y = client->model;
     if (client->is_new)
-        ft_vector_copy(v, client->global, client->size);
-    if (is_replied(contest))
-        train_replied(client, v, defence(contest, client->id));
-    else if (has_own_model(contest, client->id))
-        train_with_copy(client, v);
-    else
-        inner_method(client)->train(client);
-}
-
-static const float *deploy(ft_client *client) {
-    const ft_method *inner = inner_method(client);
-    if (!client->is_new && has_own_model(contest_of(client), client->id))
-        start_from(client, client->kept[inner->client_vectors]);
-    return inner->deploy ? inner->deploy(client) : client->global;
-}
-
-void ft_wrap_method(ft_run *run, ft_contest *contest) {
-    contest->wrapper = *run->method;
-    contest->wrapper.client_vectors++;
-    contest->wrapper.train = train;
-    contest->wrapper.deploy = deploy;
-    contest->step = FT_NEW(run->arena, float, run->size);
-    run->method = &contest->wrapper;
-}
-
-// An attacker knows its part in the server's step only when that step is the plain mean.
-void ft_strip_attack(ft_worker *worker, const ft_contest *contest, const float *attack) {
-    ft_client *client = &worker->client;
-    const ft_method *inner = inner_method(client);
-    if (contest->terms.rule->combine || inner->combine)
-        return;
-    float *v = client->kept[inner->client_vectors];
-    const double part = (1 - defence(contest, client->id)) * worker->member.weight;
-    ft_vector_combine(v, 1, v, (float)-part, attack, client->size);
-}
-
-void ft_send_replies(ft_run *run, ft_contest *contest) {
-    const size_t size = run->size, last = (size_t)contest->wrapper.client_vectors - 1;
-    const double rate = ft_run_step(run, run->turn).lr;
-    ft_vector_combine(contest->step, 1, run->global, -1, contest->step, size);
-    for (int64_t i = 0; i < run->member_count; i++) {
-        const int64_t client = run->members[i].client;
-        if (run->members[i].rank != ft_comm_rank(run->comm))
-            continue;
-        float *v = run->state.clients[client].values + last * run->state.client_shape.stride;
-        const float trust = 1 - defence(contest, client);
-        if (has_own_model(contest, client))
-            ft_vector_combine(v, 1, v, trust, contest->step, size);
-        else
-            ft_vector_copy(v, run->global, size); // for a replay that gives it one
-        if (!is_replied(contest))
-            continue;
-        const double norm = rate * sqrt(contest->terms.mechanism.penalty * contest->deviations[i]);
-        const ft_stream stream = ft_stream_at(run->request->seed, "reply", run->turn, client);
-        ft_vector_combine(v, 1, v, trust, ft_draw_noise(run, contest, norm, stream), size);
+        ft_vector_copy(v, w, size);
+    if (self->is_replied) {
+        ft_train_from(client, v);
+        ft_vector_combine(y, 1, y, -1, v, size);
+        ft_vector_combine(v, 1, v, defence(self, client->id), y, size);
+        ft_vector_combine(y, 1, y, 1, w, size);
+    } else if (has_own_model(self, client->id)) {
+        ft_train_from(client, v);
+        ft_vector_combine(v, 1, y, 1, w, size);
+        ft_train_from(client, w);
+        ft_vector_combine(v, 1, v, -1, y, size);
+    } else {
+        ft_next_train(client);
     }
+}
+
+static void strip_attack(void *context, ft_client *client) {
+    const own_models *self = context;
+    const float *attack = self->incentives->attackers->added;
+    float *v = ft_client_values(client, "own_model");
+    const double part = (1 - defence(self, client->id)) * client->weight;
+    if (attack && self->strips)
+        ft_vector_combine(v, 1, v, (float)-part, attack, client->size);
+}
+
+static void reply(void *context, ft_client *client) {
+    const own_models *self = context;
+    float *v = ft_client_values(client, "own_model"), *noise = client->scratch[0];
+    const float trust = 1 - defence(self, client->id);
+    if (client->is_new)
+        return;
+    if (has_own_model(self, client->id))
+        ft_vector_combine(v, 1, v, trust, self->step, client->size);
+    else
+        ft_vector_copy(v, client->global, client->size); // for a replay that makes it an attacker
+    if (!self->is_replied)
+        return;
+    const double variance =
+        self->incentives->terms.mechanism.penalty * self->incentives->deviations[client->id];
+    ft_draw_noise(client->this_round, "*", client->this_round->lr * sqrt(variance),
+                  ft_stream_at(client->seed, "reply", client->round, client->id), noise);
+    ft_vector_combine(v, 1, v, trust, noise, client->size);
+}
+
+static void send_replies(void *context, ft_round *round) {
+    own_models *self = context;
+    ft_vector_combine(self->step, 1, round->global, -1, self->step, round->size);
+    ft_poll(round, self->declaration->training, reply, self);
+}
+
+static const float *deploy(void *context, ft_client *client) {
+    if (!client->is_new && has_own_model(context, client->id)) {
+        client->global = ft_client_values(client, "own_model");
+        ft_vector_copy(client->model, client->global, client->size);
+    }
+    return ft_next_deploy(client);
+}
+
+void ft_add_own_models(ft_declaration *declaration, const ft_incentives *incentives) {
+    static const ft_stage stage =
+        FT_STAGE(.estimate = estimate, .plan = remember_model, .train = train,
+                 .message = strip_attack, .observe = send_replies, .deploy = deploy);
+    ft_round *round = declaration->round;
+    own_models *self = FT_NEW(declaration->arena, own_models, 1);
+    *self = (own_models){incentives, declaration,
+                         .is_replied = incentives->terms.mechanism_type == FT_NOISY_REPLY,
+                         .strips = !(ft_declared_facts(round) & FT_ALTERS_MEAN),
+                         .step = FT_NEW(declaration->arena, float, round->size)};
+    ft_add_stage(round, ft_recipe_section(declaration->setup.recipe, "mechanism"), &stage, self);
+    ft_declare_slot(round, FT_SLOT(.name = "own_model", .owner = FT_CLIENT_SLOT, .tensors = "*",
+                                   .count = 1, .needs_new_clients = true));
 }

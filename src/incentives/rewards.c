@@ -1,10 +1,11 @@
 // Each client's payment and reward, and what a run adds to the curve of reward against strength.
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "incentives/contest.h"
+#include "incentives/accounts.h"
 #include "stats/paired.h"
 
 // The test loss of some clients, each with the model that it deploys.
@@ -27,63 +28,65 @@ static void join(pool *into, pool part) {
 }
 
 // What a client pays when C is 1. Without a mechanism, what redistributed payments would charge.
-static double charge_of(const ft_contest_terms *terms, const ft_account *account) {
+static double charge_of(const ft_incentive_terms *terms, const ft_account *account) {
     if (terms->mechanism_type == FT_NOISY_REPLY)
         return 0;
     const bool is_kept = terms->mechanism_type == FT_PAYMENTS && !terms->mechanism.redistribute;
     return is_kept ? account->deviation : account->net;
 }
 
-static double payoff(const ft_contest_terms *terms, double rival_loss, double own_loss) {
+static double payoff(const ft_incentive_terms *terms, double rival_loss, double own_loss) {
     return terms->attack.lambda > 0 ? rival_loss - terms->attack.lambda * own_loss : rival_loss;
 }
 
 // The same for runs that differ in nothing but strength, penalty and seed.
-static const char *curve_name(const ft_run *run, const ft_contest_terms *terms) {
-    ft_contest_terms blank = *terms;
+static const char *curve_name(ft_arena *arena, const ft_setup *setup,
+                              const ft_incentive_terms *terms) {
+    ft_incentive_terms blank = *terms;
     blank.attack.strength = blank.mechanism.penalty = 0;
-    const ft_recipe *recipe = run->recipe;
-    uint64_t digest = ft_dataset_is_generated(&recipe->sections[FT_DATA]) ? 0 : run->dataset.digest;
-    for (int section = 0; section < FT_SECTIONS; section++) {
+    const ft_recipe *recipe = setup->recipe;
+    uint64_t digest =
+        ft_dataset_is_generated(&recipe->sections[FT_DATA]) ? 0 : setup->dataset->digest;
+    for (int section = 0; section < recipe->section_count; section++) {
         ft_choice choice = recipe->sections[section];
-        if (section == FT_ATTACK)
+        if (strcmp(choice.kind->name, "attack") == 0)
             choice.options = &blank.attack;
-        if (section == FT_MECHANISM)
+        if (strcmp(choice.kind->name, "mechanism") == 0)
             choice.options = &blank.mechanism;
         if (section != FT_CHECKPOINT && !ft_choice_is_default(&choice))
-            digest = ft_digest_text(digest, ft_format(run->arena, "%s:%s", choice.kind->name,
-                                                      ft_choice_identity(run->arena, &choice)));
+            digest = ft_digest_text(digest, ft_format(arena, "%s:%s", choice.kind->name,
+                                                      ft_choice_identity(arena, &choice)));
     }
-    if (recipe->parent.recipe)
-        digest = ft_digest_text(digest, ft_format(run->arena, "%s@%" PRId64, recipe->parent.name,
-                                                  recipe->parent.round));
-    return ft_digest_name(run->arena, digest);
+    if (recipe->parent.recipe && !recipe->parent.is_relative)
+        digest = ft_digest_text(
+            digest, ft_format(arena, "%s@%" PRId64, recipe->parent.name, recipe->parent.round));
+    return ft_digest_name(arena, digest);
 }
 
-static void add_terms(const ft_run *run, const ft_contest *contest, ft_table *summary) {
-    const ft_contest_terms *terms = &contest->terms;
-    const ft_choice *sections = run->recipe->sections;
-    *ft_table_add_texts(summary, "attack_name") = sections[FT_ATTACK].component->name;
-    *ft_table_add_texts(summary, "mechanism_name") = sections[FT_MECHANISM].component->name;
-    *ft_table_add_texts(summary, "aggregate_name") = sections[FT_AGGREGATE].component->name;
-    *ft_table_add_texts(summary, "attack_curve") = curve_name(run, terms);
+static void add_terms(const ft_incentives *self, ft_table *summary) {
+    const ft_incentive_terms *terms = &self->terms;
+    const ft_recipe *recipe = self->setup->recipe;
+    *ft_table_add_texts(summary, "attack_name") =
+        ft_recipe_section(recipe, "attack")->component->name;
+    *ft_table_add_texts(summary, "mechanism_name") =
+        ft_recipe_section(recipe, "mechanism")->component->name;
+    *ft_table_add_texts(summary, "aggregate_name") =
+        ft_recipe_section(recipe, "aggregate")->component->name;
+    *ft_table_add_texts(summary, "attack_curve") = curve_name(summary->arena, self->setup, terms);
     *ft_table_add_reals(summary, "attack_strength") = terms->attack.strength;
     *ft_table_add_reals(summary, "attack_lambda") = terms->attack.lambda;
     *ft_table_add_reals(summary, "private_copy") = terms->attack.private_copy;
     *ft_table_add_reals(summary, "penalty") = terms->mechanism.penalty;
-    double *attackers = ft_table_add_reals(summary, "attackers");
-    *attackers = 0;
-    for (int64_t client = 0; client < run->partition.clients; client++)
-        *attackers += contest->attacks[client];
+    *ft_table_add_reals(summary, "attackers") = (double)self->attackers->count;
 }
 
-static void add_honest_charges(const ft_contest *contest, const ft_results *results) {
+static void add_honest_charges(const ft_incentives *self, const ft_results *results) {
     double *charges = FT_NEW(results->summary->arena, double, results->clients->rows), most = NAN;
     int64_t count = 0;
     for (int64_t client = 0; client < results->clients->rows; client++) {
-        if (contest->attacks[client] && contest->terms.attack.strength > 0)
+        if (self->attackers->attacks[client] && self->terms.attack.strength > 0)
             continue;
-        charges[count] = charge_of(&contest->terms, &contest->accounts[client]);
+        charges[count] = charge_of(&self->terms, &self->accounts[client]);
         most = fmax(most, charges[count++]);
     }
     const ft_moments moments = ft_moments_of(charges, count);
@@ -92,16 +95,16 @@ static void add_honest_charges(const ft_contest *contest, const ft_results *resu
     *ft_table_add_reals(results->summary, "honest_charge_max") = most + 0.0; // not -0
 }
 
-static void add_attackers(const ft_contest *contest, pool all, pool attackers,
+static void add_attackers(const ft_incentives *self, pool all, pool attackers,
                           const ft_results *results) {
-    const ft_contest_terms *terms = &contest->terms;
+    const ft_incentive_terms *terms = &self->terms;
     double count = 0, deviation = 0, charge = 0;
     for (int64_t client = 0; client < results->clients->rows; client++) {
-        if (!contest->attacks[client])
+        if (!self->attackers->attacks[client])
             continue;
         count++;
-        deviation += contest->accounts[client].deviation;
-        charge += charge_of(terms, &contest->accounts[client]);
+        deviation += self->accounts[client].deviation;
+        charge += charge_of(terms, &self->accounts[client]);
     }
     const double share = count > 0 ? 1 / count : NAN, own = pooled_loss(attackers, (pool){0});
     const double rivals = pooled_loss(all, count < results->clients->rows ? attackers : (pool){0});
@@ -115,8 +118,8 @@ static void add_attackers(const ft_contest *contest, pool all, pool attackers,
         payoff(terms, rivals, own) - terms->mechanism.penalty * share * charge;
 }
 
-void ft_describe_rewards(const ft_run *run, const ft_contest *contest, const ft_results *results) {
-    const ft_contest_terms *terms = &contest->terms;
+void ft_describe_rewards(const ft_incentives *self, const ft_results *results) {
+    const ft_incentive_terms *terms = &self->terms;
     ft_table *clients = results->clients;
     int64_t *attacker = ft_table_add_integers(clients, "attacker"), honest = 0;
     double *deviation = ft_table_add_reals(clients, "deviation");
@@ -125,14 +128,14 @@ void ft_describe_rewards(const ft_run *run, const ft_contest *contest, const ft_
     double *reward = ft_table_add_reals(clients, "reward");
     pool all = {0}, attackers = {0};
     for (int64_t client = 0; client < clients->rows; client++) {
-        attacker[client] = contest->attacks[client];
+        attacker[client] = self->attackers->attacks[client];
         honest += !attacker[client];
         join(&all, pool_of(clients, client));
         if (attacker[client])
             join(&attackers, pool_of(clients, client));
     }
     for (int64_t client = 0; client < clients->rows; client++) {
-        const ft_account *account = &contest->accounts[client];
+        const ft_account *account = &self->accounts[client];
         const pool own = pool_of(clients, client);
         const double rivals = pooled_loss(all, attacker[client] && honest ? attackers : own);
         deviation[client] = account->deviation;
@@ -140,7 +143,7 @@ void ft_describe_rewards(const ft_run *run, const ft_contest *contest, const ft_
         payment[client] = terms->mechanism.penalty * charge_of(terms, account) + 0.0; // not -0
         reward[client] = payoff(terms, rivals, pooled_loss(own, (pool){0})) - payment[client];
     }
-    add_terms(run, contest, results->summary);
-    add_attackers(contest, all, attackers, results);
-    add_honest_charges(contest, results);
+    add_terms(self, results->summary);
+    add_attackers(self, all, attackers, results);
+    add_honest_charges(self, results);
 }

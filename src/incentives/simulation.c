@@ -71,7 +71,7 @@ void ft_simulate(const ft_comm *comm, const ft_estimation *game, int64_t dimensi
                  uint64_t seed, ft_payoffs *mean, ft_payoffs *standard_error) {
     ft_arena *arena = ft_arena_create();
     hand *hands = FT_NEW(arena, hand, game->players);
-    int64_t(*bits)[2 * FT_OUTCOMES] = ft_alloc(arena, BATCHES, sizeof *bits);
+    tally *parts = FT_NEW(arena, tally, BATCHES);
     for (int batch = ft_comm_rank(comm); batch < BATCHES; batch += ft_comm_size(comm)) {
         tally part = {0};
         for (int64_t i = batch; i < plays; i += BATCHES) {
@@ -79,17 +79,14 @@ void ft_simulate(const ft_comm *comm, const ft_estimation *game, int64_t dimensi
             for (int k = 0; k < FT_OUTCOMES; k++)
                 part.sum[k] += got.of[k], part.squares[k] += got.of[k] * got.of[k];
         }
-        memcpy(bits[batch], &part, sizeof part);
+        parts[batch] = part;
     }
-    ft_comm_sum(comm, bits[0], BATCHES * 2 * FT_OUTCOMES); // all ranks but one add zeros
+    ft_comm_merge(comm, parts, BATCHES * sizeof *parts);
 
     tally all = {0};
-    for (int batch = 0; batch < BATCHES; batch++) {
-        tally part;
-        memcpy(&part, bits[batch], sizeof part);
+    for (int batch = 0; batch < BATCHES; batch++)
         for (int k = 0; k < FT_OUTCOMES; k++)
-            all.sum[k] += part.sum[k], all.squares[k] += part.squares[k];
-    }
+            all.sum[k] += parts[batch].sum[k], all.squares[k] += parts[batch].squares[k];
     const double n = (double)plays;
     for (int k = 0; k < FT_OUTCOMES; k++) {
         mean->of[k] = all.sum[k] / n;

@@ -1,44 +1,6 @@
 #include "incentives/terms.h"
 
-#include "incentives/incentives.h"
-
-#define ATTACK(...) FT_OPTION(ft_attack_options, __VA_ARGS__)
 #define MECHANISM(...) FT_OPTION(ft_mechanism_options, __VA_ARGS__)
-
-static const ft_option attack_table[] = {
-    ATTACK(strength, FT_REAL, NULL, "[0, 1e30]",
-           "the norm of what is added to a gradient; an update gets the rate times that"),
-    ATTACK(attackers, FT_AMOUNT, "1", "[1, inf)", "how many clients attack, drawn by the seed"),
-    ATTACK(client, FT_INTEGERS, "", "[0, inf)", "the attackers by number, in place of a draw"),
-    ATTACK(lambda, FT_REAL, "0", "[0, 1e12]",
-           "how much a player minds its own loss, against 1 for its rivals'"),
-    ATTACK(private_copy, FT_FLAG, "false", NULL,
-           "each attacker deploys a copy from which it strips its own attack"),
-    ATTACK(ignore_reply, FT_FLAG, "false", NULL,
-           "under noisy-reply, attackers learn alone; at strength 0 they are honest, and listen"),
-    {0}};
-
-static const ft_component no_attack = {.name = "none", .summary = "everyone is honest"};
-
-static const ft_component noise = {.name = "noise",
-                                   .summary = "fresh isotropic Gaussian noise in every message",
-                                   .paper = FT_HONESTY_PAPER,
-                                   .options = attack_table,
-                                   .options_size = sizeof(ft_attack_options)};
-
-static const ft_component bias = {.name = "bias",
-                                  .summary = "one random direction, for all attackers and rounds",
-                                  .paper = FT_HONESTY_PAPER,
-                                  .options = attack_table,
-                                  .options_size = sizeof(ft_attack_options)};
-
-static const ft_component *const attacks[] = {
-    [FT_NO_ATTACK] = &no_attack, [FT_NOISE] = &noise, [FT_BIAS] = &bias, NULL};
-
-const ft_kind ft_attack_kind = {.name = "attack",
-                                .summary = "who corrupts its messages, and how",
-                                .components = attacks,
-                                .fallback = "none"};
 
 static const ft_option payments_table[] = {
     MECHANISM(penalty, FT_REAL, "0", "[0, 1e12]", "C, the price of a unit of squared deviation"),
@@ -54,52 +16,46 @@ static const ft_option reply_table[] = {
               "C, the reply's variance for a unit of squared deviation"),
     {0}};
 
-static const ft_component no_mechanism = {.name = "none", .summary = "deviating is free"};
+typedef struct {
+    ft_component component;
+    ft_mechanism_type type;
+} mechanism;
 
-static const ft_component payments = {
-    .name = "payments",
-    .summary = "clients pay for their squared distance from the aggregate",
-    .paper = FT_HONESTY_PAPER,
-    .options = payments_table,
-    .options_size = sizeof(ft_mechanism_options)};
+static const mechanism no_mechanism = {{.name = "none", .summary = "deviating is free"},
+                                       FT_NO_MECHANISM};
 
-static const ft_component noisy_reply = {
-    .name = "noisy-reply",
-    .summary = "a client's reply is as noisy as its message was far from the aggregate",
-    .paper = FT_HONESTY_PAPER,
-    .options = reply_table,
-    .options_size = sizeof(ft_mechanism_options)};
+static const mechanism payments = {
+    {.name = "payments",
+     .summary = "clients pay for their squared distance from the aggregate",
+     .paper = FT_HONESTY_PAPER,
+     .options = payments_table,
+     .options_size = sizeof(ft_mechanism_options)},
+    FT_PAYMENTS};
 
-static const ft_component *const mechanisms[] = {[FT_NO_MECHANISM] = &no_mechanism,
-                                                 [FT_PAYMENTS] = &payments,
-                                                 [FT_NOISY_REPLY] = &noisy_reply,
-                                                 NULL};
+static const mechanism noisy_reply = {
+    {.name = "noisy-reply",
+     .summary = "a client's reply is as noisy as its message was far from the aggregate",
+     .paper = FT_HONESTY_PAPER,
+     .options = reply_table,
+     .options_size = sizeof(ft_mechanism_options)},
+    FT_NOISY_REPLY};
+
+static const ft_component *const mechanisms[] = {&no_mechanism.component, &payments.component,
+                                                 &noisy_reply.component, NULL};
 
 const ft_kind ft_mechanism_kind = {.name = "mechanism",
                                    .summary = "what makes honesty pay",
                                    .components = mechanisms,
                                    .fallback = "none"};
 
-static int position(const ft_choice *choice) {
-    int index = 0;
-    while (choice->kind->components[index] != choice->component)
-        index++;
-    return index;
-}
-
-ft_contest_terms ft_contest_terms_of(const ft_recipe *recipe) {
-    const ft_choice *attack = &recipe->sections[FT_ATTACK];
-    const ft_choice *mechanism = &recipe->sections[FT_MECHANISM];
-    ft_contest_terms terms = {.attack_type = position(attack),
-                              .mechanism_type = position(mechanism),
-                              .rule =
-                                  (const ft_aggregation *)recipe->sections[FT_AGGREGATE].component};
-    if (terms.attack_type != FT_NO_ATTACK)
+ft_incentive_terms ft_incentive_terms_of(const ft_recipe *recipe) {
+    const ft_choice *attack = ft_recipe_section(recipe, "attack");
+    const ft_choice *chosen = ft_recipe_section(recipe, "mechanism");
+    ft_incentive_terms terms = {.has_attack = !ft_choice_is_default(attack),
+                                .mechanism_type = ((const mechanism *)chosen->component)->type};
+    if (terms.has_attack)
         terms.attack = *(const ft_attack_options *)attack->options;
     if (terms.mechanism_type != FT_NO_MECHANISM)
-        terms.mechanism = *(const ft_mechanism_options *)mechanism->options;
-    terms.keeps_accounts =
-        terms.attack_type != FT_NO_ATTACK || terms.mechanism_type != FT_NO_MECHANISM;
-    terms.has_own_models = terms.mechanism_type == FT_NOISY_REPLY || terms.attack.private_copy;
+        terms.mechanism = *(const ft_mechanism_options *)chosen->options;
     return terms;
 }

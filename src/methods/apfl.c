@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "methods/methods.h"
+#include "methods.h"
 
 typedef struct {
     double alpha;
@@ -21,6 +21,11 @@ static void start(ft_server *server) {
     ft_vector_copy(server->kept[0], server->global, server->size);
 }
 
+// The initial model owes nothing to any client's rows, so it stays when some of them leave.
+static void forget(ft_server *server) {
+    (void)server;
+}
+
 static void train(ft_client *client) {
     const options *chosen = client->options;
     const size_t size = client->size;
@@ -37,15 +42,15 @@ static void train(ft_client *client) {
     while (ft_pass_next(pass)) {
         ft_pass_gradient(pass, y, g);
         ft_pass_gradient(pass, mixture, g_mixture);
-        // The mixture's loss has slope <v - y, g> in alpha, and gradient alpha g in v.
-        const double slope =
+        // The mixture's loss has the derivative <v - y, g> in alpha, and gradient alpha g in v.
+        const double derivative =
             chosen->adaptive ? ft_vector_dot(v, g_mixture, size) - ft_vector_dot(y, g_mixture, size)
                              : 0;
         ft_step personal = client->step;
         personal.lr *= alpha;
         ft_pass_apply(own, v, g_mixture, personal);
         ft_pass_apply(pass, y, g, client->step);
-        alpha = (float)fmin(1, fmax(0, alpha - client->step.lr * slope));
+        alpha = (float)fmin(1, fmax(0, alpha - client->step.lr * derivative));
         ft_vector_combine(mixture, alpha, v, 1 - alpha, y, size);
     }
     *client->kept_numbers = alpha;
@@ -78,4 +83,5 @@ const ft_method ft_apfl = {
     .start = start,
     .deploy = deploy,
     .work = work,
+    .forget = forget,
 };

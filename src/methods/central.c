@@ -1,8 +1,7 @@
-#include "methods/methods.h"
+#include "methods.h"
 
 const ft_method ft_central = {
     .component = {.name = "central",
                   .summary = "one model on everyone's rows; a round is its epochs or steps"},
     .pooled = true,
-    .train = ft_fedavg_train,
 };

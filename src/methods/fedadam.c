@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "methods/methods.h"
+#include "methods.h"
 
 typedef struct {
     double server_lr, beta1, beta2, tau;
@@ -39,7 +39,6 @@ const ft_method ft_fedadam = {
                   .options = option_table,
                   .options_size = sizeof(options)},
     .server_vectors = 2,
-    .train = ft_fedavg_train,
     .start = start,
     .combine = combine,
 };

@@ -1,4 +1,4 @@
-#include "methods/methods.h"
+#include "methods.h"
 
 typedef struct {
     int64_t epochs;
@@ -28,7 +28,6 @@ const ft_method ft_fedavg_ft = {
                   .paper = "Wang et al., arXiv 1910.10252",
                   .options = option_table,
                   .options_size = sizeof(options)},
-    .train = ft_fedavg_train,
     .deploy = deploy,
     .work = work,
 };

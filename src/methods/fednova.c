@@ -1,4 +1,4 @@
-#include "methods/methods.h"
+#include "methods.h"
 
 static void train(ft_client *client) {
     const double a = ft_train(client, client->step);

@@ -1,22 +1,22 @@
-#include "methods/methods.h"
+#include "methods.h"
 
-const float *ft_wear_head(ft_client *client) {
+const float *ft_load_head(ft_client *client) {
     if (!client->is_new)
         ft_vector_copy(client->model + client->head, client->kept[0], client->size - client->head);
     return client->model;
 }
 
 // y gets w's head back, so the update holds the body alone.
-void ft_keep_head(ft_client *client) {
+void ft_store_head(ft_client *client) {
     const size_t size = client->size - client->head;
     ft_vector_copy(client->kept[0], client->model + client->head, size);
     ft_vector_copy(client->model + client->head, client->global + client->head, size);
 }
 
 static void train(ft_client *client) {
-    ft_wear_head(client);
+    ft_load_head(client);
     ft_train(client, client->step);
-    ft_keep_head(client);
+    ft_store_head(client);
 }
 
 const ft_method ft_fedper = {
@@ -27,6 +27,7 @@ const ft_method ft_fedper = {
     .keeps_head = true,
     .personal_only = true,
     .needs_body = true,
+    .sends = "body",
     .train = train,
-    .deploy = ft_wear_head,
+    .deploy = ft_load_head,
 };

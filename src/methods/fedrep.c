@@ -1,4 +1,4 @@
-#include "methods/methods.h"
+#include "methods.h"
 
 typedef struct {
     int64_t head_epochs;
@@ -12,12 +12,12 @@ static const ft_option option_table[] = {
 static void train(ft_client *client) {
     const options *chosen = client->options;
     ft_step step = client->step;
-    ft_wear_head(client);
+    ft_load_head(client);
     step.part = FT_HEAD;
     ft_pass_descend(ft_pass_open(client, 1, chosen->head_epochs), client->model, step);
     step.part = FT_BODY;
     ft_train(client, step);
-    ft_keep_head(client);
+    ft_store_head(client);
 }
 
 static ft_work work(const void *chosen) {
@@ -34,7 +34,8 @@ const ft_method ft_fedrep = {
     .keeps_head = true,
     .personal_only = true,
     .needs_body = true,
+    .sends = "body",
     .train = train,
-    .deploy = ft_wear_head,
+    .deploy = ft_load_head,
     .work = work,
 };

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "methods/methods.h"
+#include "methods.h"
 
 typedef struct {
     double rho;

@@ -1,4 +1,4 @@
-#include "methods/methods.h"
+#include "methods.h"
 
 // y is left as w, so nothing is sent and w stays the initial model.
 static void train(ft_client *client) {
@@ -15,6 +15,7 @@ const ft_method ft_local = {
     .component = {.name = "local", .summary = "each client trains alone, when it is drawn"},
     .client_vectors = 1,
     .personal_only = true,
+    .sends = "",
     .train = train,
     .deploy = ft_deploy_kept,
 };

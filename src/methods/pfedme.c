@@ -1,4 +1,4 @@
-#include "methods/methods.h"
+#include "methods.h"
 
 typedef struct {
     double lambda, personal_lr;

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "base/elementary.h"
-#include "methods/methods.h"
+#include "fedtrial/elementary.h"
+#include "methods.h"
 
 typedef struct {
     double q;

@@ -1,6 +1,6 @@
 #include <float.h>
 
-#include "methods/methods.h"
+#include "methods.h"
 
 static void train(ft_client *client) {
     const size_t size = client->size;
@@ -28,6 +28,15 @@ static void combine(ft_server *server) {
     ft_vector_combine(server->kept[0], 1, server->kept[0], 1, server->change, server->size);
 }
 
+// After a departure, c is the mean of the remaining c_i alone. A client that lost rows has c_i = 0.
+static void resend(ft_client *client) {
+    ft_report_change(client, client->kept[0], NULL);
+}
+
+static void forget(ft_server *server) {
+    ft_vector_copy(server->kept[0], server->change, server->size);
+}
+
 const ft_method ft_scaffold = {
     .component = {.name = "scaffold",
                   .summary = "control variates that cancel each client's drift",
@@ -37,4 +46,6 @@ const ft_method ft_scaffold = {
     .reports_change = true,
     .train = train,
     .combine = combine,
+    .resend = resend,
+    .forget = forget,
 };

@@ -8,33 +8,21 @@
 #include "nn/net.h"
 #include "nn/pass.h"
 
-static double squared_norm(const float *values, size_t count) {
-    return ft_vector_dot(values, values, count);
-}
-
-// A row's gradient is the outer product of its output gradients and its input, with an input of 1
-// for the bias. Its squared norm is therefore the product of theirs.
-static double dense_square(const ft_layer *layer, const ft_layer_pass *pass, int row) {
-    return squared_norm(pass->output_gradients + row * ft_pitch(layer->out), layer->weights.units) *
-           (squared_norm(pass->input + row * ft_pitch(layer->in), ft_shape_size(layer->in)) +
-            layer->weights.has_bias);
-}
-
-static void add_squared_norms(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
-                              int rows, double *squares) {
-    for (int i = net->model->count - 1; i >= 0 && net->model->layers[i].weights.end; i--) {
-        const ft_layer *layer = &net->model->layers[i];
-        const ft_weights *weights = &layer->weights;
-        const bool dense = layer->type == &ft_dense;
-        ft_layer_pass pass =
-            ft_start_backward(net, batch_pass, first, rows, i, net->saved_gradients[i]);
-        pass.input_gradients = weights->offset ? net->saved_gradients[i - 1] : NULL;
-        if (dense || !weights->units)
-            layer->type->backward(layer, net->states[i], &pass);
-        for (int row = 0; weights->units && row < rows; row++)
-            squares[row] += dense ? dense_square(layer, &pass, row)
-                                  : squared_norm(ft_row_gradient(net, i, pass, row),
-                                                 weights->end - weights->offset);
+static void add_squared_norms(const ft_net *net, const ft_batch_pass *batch_pass, int index,
+                              ft_layer_pass pass, void *context) {
+    (void)batch_pass;
+    double *squares = context;
+    const ft_layer *layer = &net->model->layers[index];
+    const ft_weights *weights = &layer->weights;
+    if (layer->type->row_squared_norm || !weights->units)
+        layer->type->backward(layer, net->states[index], &pass);
+    for (int row = 0; weights->units && row < pass.rows; row++) {
+        if (layer->type->row_squared_norm) {
+            squares[row] += layer->type->row_squared_norm(layer, &pass, row);
+        } else {
+            const float *gradient = ft_row_gradient(net, index, pass, row);
+            squares[row] += ft_vector_dot(gradient, gradient, weights->end - weights->offset);
+        }
     }
 }
 
@@ -52,13 +40,13 @@ static void scale_gradients(const ft_net *net, int row, float factor) {
 static double add_rows(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows,
                        float clip) {
     double squares[FT_CHUNK_ROWS] = {0}, loss = 0;
+    float losses[FT_CHUNK_ROWS];
     bool finite = true;
-    ft_forward(net, batch_pass, first, rows);
-    for (int row = 0; row < rows; row++)
-        loss += ft_row_loss(net, batch_pass->batch, first, row, 1,
-                            net->saved_gradients[net->model->count - 1]);
-    add_squared_norms(net, batch_pass, first, rows, squares);
+    ft_forward_chunk(net, batch_pass, first, rows);
+    ft_chunk_losses(net, batch_pass, first, rows, 1, losses);
+    ft_backward_chunk(net, batch_pass, first, rows, add_squared_norms, squares);
     for (int row = 0; row < rows; row++) {
+        loss += losses[row];
         finite &= isfinite(squares[row]) != 0;
         if (sqrt(squares[row]) > clip)
             scale_gradients(net, row, (float)(clip / sqrt(squares[row])));
@@ -78,7 +66,8 @@ double ft_net_clipped_gradient(ft_net *net, const float *parameters, const ft_ba
     const ft_batch_pass batch_pass = {.batch = batch,
                                       .parameters = (float *)parameters,
                                       .gradient = gradient,
-                                      .uses_dropout = true};
+                                      .uses_dropout = true,
+                                      .saves_gradients = true};
     double loss = 0;
     memset(gradient, 0, ft_model_span(net->model, FT_WHOLE).size * sizeof *gradient);
     for (int64_t first = 0; first < batch->count; first += net->chunk)

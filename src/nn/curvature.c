@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 #include "nn/kernels/rows.h"
 #include "nn/net.h"
 #include "nn/pass.h"
@@ -49,36 +49,29 @@ static void set_output_gradients(const ft_net *net, const ft_batch *batch, int64
     }
 }
 
-// A dense layer only sums the squares of its output gradients, for add_dense_layers. Any other
-// layer computes each row's gradient of its parameters, and adds the square of that.
-static void add_term(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows,
-                     int term) {
-    for (int i = net->model->count - 1; i >= 0 && net->model->layers[i].weights.end; i--) {
-        const ft_layer *layer = &net->model->layers[i];
-        const ft_weights *weights = &layer->weights;
-        ft_layer_pass pass =
-            ft_start_backward(net, batch_pass, first, rows, i, net->value_gradients[(i + 1) % 2]);
-        pass.input_gradients = weights->offset ? net->value_gradients[i % 2] : NULL;
-        if (layer->type == &ft_dense)
-            FT_ROWS->square(net->saved_gradients[i], pass.output_gradients,
-                            rows * ft_pitch(layer->out), term > 0);
-        if (layer->type == &ft_dense || !weights->units)
-            layer->type->backward(layer, net->states[i], &pass);
-        else
-            for (int row = 0; row < rows; row++)
-                FT_ROWS->square(batch_pass->gradient + weights->offset,
-                                ft_row_gradient(net, i, pass, row), weights->end - weights->offset,
-                                true);
-    }
+// A layer with product gradients only sums the squares of its output gradients, for add_products.
+// Any other computes each row's gradient of its parameters, and adds the square of that.
+static void add_term(const ft_net *net, const ft_batch_pass *batch_pass, int index,
+                     ft_layer_pass pass, void *term) {
+    const ft_layer *layer = &net->model->layers[index];
+    const ft_weights *weights = &layer->weights;
+    if (layer->type->has_product_gradients)
+        FT_ROWS->square(net->saved_gradients[index], pass.output_gradients,
+                        pass.rows * ft_pitch(layer->out), *(const int *)term > 0);
+    if (layer->type->has_product_gradients || !weights->units)
+        layer->type->backward(layer, net->states[index], &pass);
+    else
+        for (int row = 0; row < pass.rows; row++)
+            FT_ROWS->square(batch_pass->gradient + weights->offset,
+                            ft_row_gradient(net, index, pass, row), weights->end - weights->offset,
+                            true);
 }
 
-// For one row, a weight's gradient is its output's gradient times its input. So a backward pass on
-// the squares of both gives the sum of the rows' squared gradients.
-static void add_dense_layers(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
-                             int rows) {
+static void add_products(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
+                         int rows) {
     for (int i = 0; i < net->model->count; i++) {
         const ft_layer *layer = &net->model->layers[i];
-        if (layer->type != &ft_dense)
+        if (!layer->type->has_product_gradients)
             continue;
         FT_ROWS->square(net->values[i], net->values[i], rows * ft_pitch(layer->in), false);
         ft_backward_from_saved(net, batch_pass, first, rows, i);
@@ -92,11 +85,11 @@ void ft_net_curvature(ft_net *net, const float *parameters, const ft_batch *batc
     memset(curvature, 0, ft_model_span(net->model, FT_WHOLE).size * sizeof *curvature);
     for (int64_t first = 0; first < batch->count; first += net->chunk) {
         const int rows = (int)FT_MIN(net->chunk, batch->count - first);
-        ft_forward(net, &batch_pass, first, rows);
+        ft_forward_chunk(net, &batch_pass, first, rows);
         for (int term = 0; term < (draws ? draws : batch->samples->outputs); term++) {
             set_output_gradients(net, batch, first, rows, draws, term);
-            add_term(net, &batch_pass, first, rows, term);
+            ft_backward_chunk(net, &batch_pass, first, rows, add_term, &term);
         }
-        add_dense_layers(net, &batch_pass, first, rows);
+        add_products(net, &batch_pass, first, rows);
     }
 }

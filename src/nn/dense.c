@@ -1,4 +1,5 @@
 // A fully connected layer. Each unit's weights are one row, padded like a row of the input.
+#include "fedtrial/vector.h"
 #include "nn/kernels/product.h"
 #include "nn/kernels/rows.h"
 #include "nn/kernels/update.h"
@@ -83,6 +84,15 @@ static void backward(const ft_layer *layer, const void *state, const ft_layer_pa
                           ft_pitch(layer->out), pass->rows, weights->units);
 }
 
+// A row's gradient is the outer product of its output gradients and its input, with an input of 1
+// for the bias. Its squared norm is therefore the product of theirs.
+static double row_squared_norm(const ft_layer *layer, const ft_layer_pass *pass, int row) {
+    const float *gradients = pass->output_gradients + row * ft_pitch(layer->out);
+    const float *input = pass->input + row * ft_pitch(layer->in);
+    return ft_vector_dot(gradients, gradients, layer->weights.units) *
+           (ft_vector_dot(input, input, ft_shape_size(layer->in)) + layer->weights.has_bias);
+}
+
 static ft_layer_cost cost(const ft_layer *layer) {
     const double products = 1.1 * layer->weights.units * layer->weights.pitch;
     return (ft_layer_cost){products, products, products};
@@ -105,4 +115,6 @@ const ft_layer_type ft_dense = {
     .forward = forward,
     .backward = backward,
     .cost = cost,
+    .row_squared_norm = row_squared_norm,
+    .has_product_gradients = true,
 };

@@ -92,6 +92,13 @@ struct ft_layer_type {
     void (*forward)(const ft_layer *layer, const void *state, const ft_layer_pass *pass);
     void (*backward)(const ft_layer *layer, const void *state, const ft_layer_pass *pass);
     ft_layer_cost (*cost)(const ft_layer *layer);
+
+    // Shortcuts for clipping and curvature, which otherwise run the backward pass once a row.
+    // The squared norm of one row's gradient of the parameters. May be NULL.
+    double (*row_squared_norm)(const ft_layer *layer, const ft_layer_pass *pass, int row);
+    // In each row, a weight's gradient is one input times one output's gradient. A backward pass
+    // on the squares of both then gives the sum of the rows' squared gradients.
+    bool has_product_gradients;
 };
 
 extern const ft_layer_type ft_dense, ft_conv, ft_pool, ft_groupnorm, ft_dropout;

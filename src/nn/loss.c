@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 #include "nn/kernels/rows.h"
 #include "nn/negligible.h"
 

@@ -1,20 +1,15 @@
-// A model's architecture, and the layout of its parameters.
-//
-// Parameters lie in one flat vector of floats, in the kernels' layout, which is the same on every
-// CPU. It may hold padding: entries that are 0, have gradient 0, and must stay 0. Files hold
-// PyTorch's layout, without padding: each layer's weight, then its bias.
+// Building a model from a study's options. fedtrial/model.h describes the layouts of its
+// parameters.
 #ifndef FT_NN_MODEL_H
 #define FT_NN_MODEL_H
 
 #include "base/choice.h"
+#include "fedtrial/model.h"
 #include "fedtrial/step.h"
 #include "nn/loss.h"
 #include "nn/samples.h"
-#include "nn/tensor.h"
 
 extern const ft_kind ft_model_kind, ft_layer_kind;
-
-typedef struct ft_model ft_model;
 
 // Only the shape of `samples`, its outputs and whether it has labels matter. It allocates nothing
 // of the model's size, except to keep stored weights. A refusal carries the place of the layer,
@@ -36,26 +31,22 @@ const char *ft_model_loss(const ft_model *model); // its name
 // The number of layers, the head included: 1 when the outputs are linear in the row.
 int ft_model_depth(const ft_model *model);
 
+// A stretch of a packed vector.
+typedef struct {
+    size_t offset, size;
+} ft_span;
+
+// Both numbers are multiples of 16.
 ft_span ft_model_span(const ft_model *model, ft_part part);
 
-// The number of floats of a part in PyTorch's layout.
-size_t ft_model_parameters(const ft_model *model, ft_part part);
+size_t ft_model_parameters(const ft_model *model); // without padding
 
-// Between the layouts. `flat` points at the start of the part; importing zeroes its padding.
-void ft_model_export(const ft_model *model, ft_part part, const float *flat, float *exported);
-void ft_model_import(const ft_model *model, ft_part part, const float *exported, float *flat);
+// As ft_model_pack and ft_model_unpack, where both pointers are at the start of one tensor.
+void ft_tensor_pack(const ft_model *model, int index, const float *unpacked, float *packed);
+void ft_tensor_unpack(const ft_model *model, int index, const float *packed, float *unpacked);
 
-// A flat vector that is 1 at each parameter, and 0 in the padding.
-float *ft_model_mask(ft_arena *arena, const ft_model *model);
-
-// The tensors of PyTorch's layout, in order. The model `mean` has a bias and no weight.
-const ft_tensor *ft_model_tensors(const ft_model *model, int *count);
-
-// The model's stored weights or start, or else PyTorch's default draw; in PyTorch's layout.
-void ft_model_initialise(const ft_model *model, uint64_t seed, float *exported);
-
-// That draw, whatever the model starts from.
-void ft_model_draw(const ft_model *model, uint64_t seed, float *exported);
+// Where a file holds a tensor: "2.bias" in the group "model" is "model/2/bias".
+const char *ft_tensor_path(ft_arena *arena, const char *group, const ft_tensor *tensor);
 
 // Of the stored weights' values; 0 when the model names no file.
 uint64_t ft_model_start_digest(const ft_model *model);

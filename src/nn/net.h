@@ -27,6 +27,10 @@ void ft_net_apply(const ft_net *net, float *parameters, const float *gradient, c
 void ft_net_score(ft_net *net, const float *parameters, const ft_batch *batch, float *losses,
                   int32_t *predictions);
 
+// The head's output and input, without dropout, as ft_forward in fedtrial/client.h gives them.
+void ft_net_forward(ft_net *net, const float *parameters, const ft_batch *batch, ft_matrix *logits,
+                    ft_matrix *features);
+
 // Each row's ln(p / (1 - p)), where p is the probability given to its label, without dropout. The
 // data must have labels.
 void ft_net_margins(ft_net *net, const float *parameters, const ft_batch *batch, float *margins);

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "base/elementary.h"
+#include "fedtrial/vector.h"
 #include "nn/kernels/rows.h"
+#include "nn/model.h"
 #include "nn/negligible.h"
 
 static void repeat_scaling(const ft_net *net, const ft_samples *samples) {
@@ -61,7 +62,7 @@ static ft_layer_pass layer_pass(const ft_net *net, const ft_batch_pass *batch_pa
                            .output = net->values[layer + 1]};
 }
 
-void ft_forward(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows) {
+void ft_forward_chunk(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows) {
     read_rows(net, batch_pass, first, rows);
     for (int i = 0; i < net->model->count; i++) {
         const ft_layer *layer = &net->model->layers[i];
@@ -70,32 +71,55 @@ void ft_forward(const ft_net *net, const ft_batch_pass *batch_pass, int64_t firs
     }
 }
 
-// Turns the loss -ln p into -ln(1 - p / 2), which multiplies its gradients by -p / (2 - p).
-static float forget(float cross_entropy, float *gradients, int count) {
-    const double probability = ft_exp(-(double)cross_entropy);
-    const float factor = (float)(-probability / (2 - probability));
-    for (int i = 0; i < count; i++)
-        gradients[i] = ft_zero_if_negligible((double)gradients[i] * factor);
-    return (float)-ft_log1p(-probability / 2);
+static ft_matrix matrix_of(float *values, ft_shape shape) {
+    return (ft_matrix){values, ft_shape_size(shape), ft_pitch(shape)};
 }
 
-float ft_row_loss(const ft_net *net, const ft_batch *batch, int64_t first, int row, float scale,
-                  float *gradients) {
-    const ft_shape out = ft_head(net->model)->out;
-    gradients += row * ft_pitch(out);
-    const float loss = net->model->loss->evaluate(batch->samples, batch->rows[first + row],
-                                                  ft_outputs_of(net, row), scale, gradients);
-    return batch->forgets ? forget(loss, gradients, out.channels) : loss;
+static void apply_term(const ft_net *net, const ft_batch *batch, ft_loss_rows chunk,
+                       float *gradients) {
+    const ft_layer *head = ft_head(net->model);
+    chunk.logits = matrix_of(net->values[net->model->count], head->out);
+    chunk.features = matrix_of(net->values[net->model->count - 1], head->in);
+    chunk.logit_gradients = matrix_of(gradients, head->out);
+    chunk.feature_gradients = matrix_of(net->feature_gradients, head->in);
+    memset(net->feature_gradients, 0, chunk.count * ft_pitch(head->in) * sizeof(float));
+    batch->term.apply(batch->term.context, &chunk);
+    for (size_t i = 0; i < chunk.count * ft_pitch(head->out); i++)
+        gradients[i] = ft_zero_if_negligible(gradients[i]);
 }
 
-ft_layer_pass ft_start_backward(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
-                                int rows, int layer, float *gradients) {
-    const ft_layer *own = &net->model->layers[layer];
-    ft_layer_pass pass = layer_pass(net, batch_pass, first, rows, layer);
-    pass.output_gradients = gradients;
-    if (own->relu)
-        FT_ROWS->relu_backward(gradients, pass.output, rows * ft_pitch(own->out));
-    return pass;
+void ft_chunk_losses(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows,
+                     float scale, float *losses) {
+    const ft_batch *batch = batch_pass->batch;
+    float *gradients = ft_gradients_of(net, batch_pass, net->model->count - 1);
+    const size_t pitch = ft_pitch(ft_head(net->model)->out);
+    for (int row = 0; row < rows; row++)
+        losses[row] =
+            net->model->loss->evaluate(batch->samples, batch->rows[first + row],
+                                       ft_outputs_of(net, row), scale, gradients + row * pitch);
+    if (batch->term.apply)
+        apply_term(net, batch, (ft_loss_rows){batch->rows + first, rows, scale, .losses = losses},
+                   gradients);
+}
+
+void ft_backward_chunk(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows,
+                       ft_layer_visit *visit, void *context) {
+    const ft_model *model = net->model;
+    const size_t lowest = ft_model_span(model, batch_pass->part).offset;
+    for (int i = model->count - 1; i >= 0 && model->layers[i].weights.end > lowest; i--) {
+        const ft_layer *layer = &model->layers[i];
+        float *gradients = ft_gradients_of(net, batch_pass, i);
+        const size_t size = rows * ft_pitch(layer->out);
+        ft_layer_pass pass = layer_pass(net, batch_pass, first, rows, i);
+        if (i == model->count - 2 && batch_pass->batch->term.apply)
+            ft_vector_combine(gradients, 1, gradients, 1, net->feature_gradients, size);
+        if (layer->relu)
+            FT_ROWS->relu_backward(gradients, pass.output, size);
+        pass.output_gradients = gradients;
+        if (layer->weights.offset > lowest)
+            pass.input_gradients = ft_gradients_of(net, batch_pass, i - 1);
+        visit(net, batch_pass, i, pass, context);
+    }
 }
 
 const float *ft_row_gradient(const ft_net *net, int layer, ft_layer_pass pass, int row) {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "fedtrial/loss.h"
 #include "fedtrial/random.h"
 
 // A table's row is {1, 1, features}.
@@ -32,7 +33,7 @@ typedef struct {
     const int32_t *rows;
     int64_t count;
     ft_stream noise; // for dropout
-    bool forgets;    // a cross-entropy or logistic loss, -ln p, becomes -ln(1 - p / 2)
+    ft_loss_term term;
 } ft_batch;
 
 #endif

@@ -2,17 +2,16 @@
 #ifndef FT_NN_SEQUENTIAL_H
 #define FT_NN_SEQUENTIAL_H
 
+#include "fedtrial/model.h"
 #include "nn/layer.h"
 #include "nn/loss.h"
-#include "nn/tensor.h"
-
-typedef struct ft_model ft_model;
 
 struct ft_model {
     ft_layer *layers; // the last is the head
     int count;
     const ft_loss *loss;
     ft_tensor *tensors;
+    const ft_weights **owners; // of each tensor
     int tensor_count;
     const float *start; // in PyTorch's layout; NULL when the first parameters are drawn
     uint64_t start_digest;

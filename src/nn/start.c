@@ -20,10 +20,6 @@ static ft_status status_of(const source *from, ft_error *error) {
     return ft_input_status(from->file, "weights", error);
 }
 
-static const char *name_of(const source *from, int layer, const char *tensor) {
-    return ft_format(from->arena, "%s/%d/%s", from->root, layer, tensor);
-}
-
 static const char *shape_text(ft_arena *arena, int dimensions, const int64_t *shape) {
     const char *text = "";
     for (int d = 0; d < dimensions; d++)
@@ -33,7 +29,7 @@ static const char *shape_text(ft_arena *arena, int dimensions, const int64_t *sh
 
 static ft_status read_tensor(const source *from, const ft_tensor *tensor, float *values,
                              ft_error *error) {
-    const char *name = name_of(from, tensor->layer, tensor->name);
+    const char *name = ft_tensor_path(from->arena, from->root, tensor);
     const ft_array_info info = ft_get_info(from->file, name);
     ft_require_written(from->file, name);
     FT_TRY(status_of(from, error));
@@ -46,30 +42,23 @@ static ft_status read_tensor(const source *from, const ft_tensor *tensor, float 
         return FT_REFUSE(error, "weights", "%s: /%s must hold floating-point numbers", from->path,
                          name);
     ft_get_rows(from->file, name, FT_FLOAT32, 0, info.shape[0],
-                (int64_t)tensor->size / info.shape[0], values);
+                (int64_t)tensor->count / info.shape[0], values);
     FT_TRY(status_of(from, error));
-    for (size_t i = 0; i < tensor->size; i++)
+    for (size_t i = 0; i < tensor->count; i++)
         if (!isfinite(values[i]))
             return FT_REFUSE(error, "weights", "%s: entry %zu of /%s is %s", from->path, i, name,
                              isnan(values[i]) ? "NaN" : "infinite, or too large for float32");
     return FT_OK;
 }
 
-static bool has_tensor(const ft_model *model, int layer, const char *name) {
-    for (int i = 0; i < model->tensor_count; i++)
-        if (model->tensors[i].layer == layer && strcmp(model->tensors[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 // A further layer, or a bias that the model lacks, means that the file is of another model.
 static ft_status refuse_extras(const source *from, const ft_model *model, ft_error *error) {
-    const int layers = model->tensors[model->tensor_count - 1].layer + 1;
-    for (int i = 0; i < 2 * (layers + 1); i++) {
-        const char *tensor = i % 2 ? "bias" : "weight", *name = name_of(from, i / 2, tensor);
-        if (!has_tensor(model, i / 2, tensor) && ft_has(from->file, name))
+    for (int i = 0; i < 2 * (model->count + 1); i++) {
+        const char *name = ft_format(from->arena, "%d.%s", i / 2, i % 2 ? "bias" : "weight");
+        const char *path = ft_tensor_path(from->arena, from->root, &(ft_tensor){.name = name});
+        if (ft_group_parameters(model, name) == 0 && ft_has(from->file, path))
             return FT_REFUSE(error, "weights", "%s: the model has no place for /%s", from->path,
-                             name);
+                             path);
     }
     return status_of(from, error);
 }
@@ -80,13 +69,13 @@ static ft_status read_tensors(ft_arena *scratch, const char *path, bool initial,
     const char *latest = ft_has(file, "model/final") ? "model/final" : "model";
     const source from = {scratch, file, path, initial ? "model/initial" : latest};
     for (int i = 0; i < model->tensor_count; i++)
-        FT_TRY(read_tensor(&from, &model->tensors[i], values + model->tensors[i].offset, error));
+        FT_TRY(read_tensor(&from, &model->tensors[i], values + model->tensors[i].first, error));
     return refuse_extras(&from, model, error);
 }
 
 ft_status ft_model_read_start(ft_arena *arena, const char *path, bool initial, ft_model *model,
                               ft_error *error) {
-    const size_t count = ft_model_parameters(model, FT_WHOLE);
+    const size_t count = ft_model_parameters(model);
     float *values = FT_NEW(arena, float, count);
     ft_arena *scratch = ft_arena_create();
     const ft_status status = read_tensors(scratch, path, initial, model, values, error);

@@ -9,7 +9,7 @@
 
 enum { PARTS = FT_MIX_ROWS, BIAS_PART = 1 }; // the part at 1 enters every output row once
 
-static const ft_matrix input_matrix = {{{4, 0, -5, 0, 1, 0},
+static const ft_mixing input_matrix = {{{4, 0, -5, 0, 1, 0},
                                         {0, -4, -4, 1, 1, 0},
                                         {0, 4, -4, -1, 1, 0},
                                         {0, -2, -1, 2, 1, 0},
@@ -17,10 +17,10 @@ static const ft_matrix input_matrix = {{{4, 0, -5, 0, 1, 0},
                                         {0, 4, 0, -5, 0, 1}}};
 
 // A: row i holds the first `terms` powers of point i. G is the same with its rows scaled.
-static ft_matrix powers(int terms, bool scaled, bool transposed) {
+static ft_mixing powers(int terms, bool scaled, bool transposed) {
     static const float points[] = {0, 1, -1, 2, -2};
     static const float scales[] = {1.F / 4, -1.F / 6, -1.F / 6, 1.F / 24, 1.F / 24};
-    ft_matrix matrix = {0};
+    ft_mixing matrix = {0};
     for (int i = 0; i < PARTS - 1; i++) {
         float power = scaled ? scales[i] : 1;
         for (int j = 0; j < terms; j++) {
@@ -81,7 +81,7 @@ void ft_winograd_prepare(ft_winograd *state, const ft_weights *weights, ft_shape
 }
 
 // Mixes the `height` rows at the top of each band of an image into parts.
-static void split_bands(const ft_banded *b, const ft_matrix *matrix, int height, ft_shape shape,
+static void split_bands(const ft_banded *b, const ft_mixing *matrix, int height, ft_shape shape,
                         const float *image, float *parts, size_t part) {
     const int length = shape.width * shape.channels;
     for (int band = 0, y = 0; band < b->bands; band++, y += band_height(b->kernel))
@@ -93,7 +93,7 @@ static void split_bands(const ft_banded *b, const ft_matrix *matrix, int height,
 
 void ft_winograd_start_forward(const ft_winograd *state, const float *packed) {
     const ft_banded *b = &state->forward;
-    const ft_matrix matrix = powers(b->kernel, true, false);
+    const ft_mixing matrix = powers(b->kernel, true, false);
     const ptrdiff_t part = (ptrdiff_t)b->filters_part;
     FT_ROWS->mix(&matrix, (int)part, (ft_mixed){b->filters, part, PARTS},
                  (ft_mixed){(float *)packed, part, b->kernel}, FT_SUMS_SET);
@@ -116,7 +116,7 @@ void ft_winograd_run(const ft_banded *banded, const float *image, const float *b
                                            .c = b->sums + part * b->sums_part,
                                            .c_pitch = b->out.channels});
     const int length = b->out.width * b->out.channels, height = band_height(b->kernel);
-    const ft_matrix matrix = powers(height, false, true);
+    const ft_mixing matrix = powers(height, false, true);
     for (int band = 0, y = 0; band < b->bands; band++, y += height)
         FT_ROWS->mix(&matrix, length,
                      (ft_mixed){output + y * length, length, FT_MIN(height, b->out.height - y)},
@@ -128,7 +128,7 @@ void ft_winograd_run(const ft_banded *banded, const float *image, const float *b
 // memory.
 void ft_winograd_start_backward(const ft_winograd *state, const float *weights) {
     const ft_banded *b = &state->backward;
-    const ft_matrix matrix = powers(b->kernel, true, false);
+    const ft_mixing matrix = powers(b->kernel, true, false);
     const int line = state->weights->line, pitch = state->weights->pitch;
     for (int filter = 0; filter < state->weights->units; filter++)
         FT_ROWS->mix(&matrix, line,
@@ -141,7 +141,7 @@ void ft_winograd_start_backward(const ft_winograd *state, const float *weights) 
 void ft_winograd_add_gradient(const ft_winograd *state, const float *image,
                               const float *gradients) {
     const ft_banded *b = &state->forward;
-    const ft_matrix matrix = powers(band_height(b->kernel), false, false);
+    const ft_mixing matrix = powers(band_height(b->kernel), false, false);
     split_bands(b, &input_matrix, PARTS, b->in, image, b->inputs, b->inputs_part);
     split_bands(b, &matrix, band_height(b->kernel), b->out, gradients, b->sums, b->sums_part);
     for (int part = 0; part < PARTS; part++)
@@ -160,7 +160,7 @@ void ft_winograd_add_gradient(const ft_winograd *state, const float *image,
 
 void ft_winograd_finish_backward(const ft_winograd *state, float *gradient) {
     const ft_banded *b = &state->forward;
-    const ft_matrix matrix = powers(b->kernel, true, true);
+    const ft_mixing matrix = powers(b->kernel, true, true);
     const int line = state->weights->line, pitch = state->weights->pitch;
     for (int filter = 0; filter < state->weights->units; filter++)
         FT_ROWS->mix(&matrix, line, (ft_mixed){gradient + filter * pitch, line, b->kernel},

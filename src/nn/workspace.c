@@ -30,6 +30,7 @@ ft_net *ft_workspace_create(ft_arena *arena, const ft_model *model, ft_space *sp
     for (int i = 0; i < 2; i++)
         net->value_gradients[i] = ft_space_take(space, net->chunk * widest[i]);
     net->gradient = ft_space_take(space, ft_head(model)->weights.end);
+    net->feature_gradients = ft_space_take(space, net->chunk * ft_pitch(ft_head(model)->in));
     net->period = (int)FT_MIN(16 * (size_t)input.channels, ft_padded(ft_shape_size(input)));
     net->gain = ft_space_take(space, net->period);
     net->offset = ft_space_take(space, net->period);

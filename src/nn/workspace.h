@@ -15,7 +15,8 @@ typedef struct ft_net {
     float *value_gradients[2];                 // those of values[i] lie in buffer i % 2
     float *saved_gradients[FT_MAX_LAYERS + 1]; // at each layer's output, for clipping and curvature
     float *gradient;
-    float *gain, *offset; // the pixels' scaling by channel, repeated to fill `period` floats
+    float *feature_gradients; // what a loss term adds at the head's input
+    float *gain, *offset;     // the pixels' scaling by channel, repeated to fill `period` floats
     int period;
 } ft_net;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/arena.h"
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 #include "stats/bracket.h"
 #include "stats/normal.h"
 

@@ -2,8 +2,7 @@
 // number, so that the budgets are still an equilibrium.
 #include <math.h>
 
-#include "base/elementary.h"
-#include "privacy/privacy.h"
+#include "fedtrial/elementary.h"
 #include "privacy/spending.h"
 #include "stats/bracket.h"
 
@@ -21,18 +20,16 @@ static double rounded(double mean) {
 }
 
 static bool plays(const ft_terms *terms) {
-    const ft_method *method = ft_recipe_method(terms->setup.recipe);
-    return method == &ft_mapg_dp || method == &ft_mfpg;
+    return terms->source != FT_EQUAL_BUDGETS;
 }
 
 void ft_set_budgets(ft_terms *terms) {
-    const ft_method *method = ft_recipe_method(terms->setup.recipe);
     const double mean = terms->solved[FT_SOLVED_MEAN];
     ft_crowd *crowd = &terms->crowd;
     crowd->scale = terms->solved[FT_SOLVED_SCALE];
     if (plays(terms))
-        (method == &ft_mapg_dp ? ft_nash_budgets : ft_mean_field_budgets)(crowd, mean,
-                                                                          terms->budgets);
+        (terms->source == FT_NASH_BUDGETS ? ft_nash_budgets
+                                          : ft_mean_field_budgets)(crowd, mean, terms->budgets);
     else
         for (int64_t i = 0; i < crowd->count; i++)
             terms->budgets[i] =
@@ -47,8 +44,7 @@ static void settle(ft_terms *terms, double scale, double mean) {
 
 // Sets the budgets of the equilibrium, which is the mean field's for a method that does not play.
 static ft_status play(ft_terms *terms, double scale, bool rounds, ft_error *error) {
-    ft_solver *solve =
-        ft_recipe_method(terms->setup.recipe) == &ft_mapg_dp ? ft_solve_nash : ft_solve_mean_field;
+    ft_solver *solve = terms->source == FT_NASH_BUDGETS ? ft_solve_nash : ft_solve_mean_field;
     ft_equilibrium found;
     terms->crowd.scale = scale;
     FT_TRY(solve(&terms->crowd, terms->budgets, &found, error));

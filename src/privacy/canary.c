@@ -3,9 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "comm/wide.h"
 #include "privacy/accountant.h"
-#include "privacy/privacy.h"
 
 typedef struct {
     int64_t canaries;
@@ -31,92 +29,93 @@ struct ft_canaries {
     const ft_terms *terms;
     int64_t count, guesses, clients;
     bool *heads;
-    size_t *places; // of those parameters in a flat vector
-    float *known;   // the other records' sum there, in this step
-    ft_wide *news;  // this round's evidence, from this rank's clients
+    size_t *places;     // of those parameters in a packed vector
+    float *known;       // the other records' sum there, in this step
+    ft_stream sampling; // of the client at work
     double *evidence;
 };
 
-static size_t *flat_places(const ft_run *run, int64_t count) {
-    size_t *places = FT_NEW(run->arena, size_t, count);
+static size_t *packed_places(ft_arena *arena, const ft_round *round, int64_t count) {
+    size_t *places = FT_NEW(arena, size_t, count);
     ft_arena *scratch = ft_arena_create();
-    float *portable = FT_NEW(scratch, float, run->parameters);
-    float *flat = FT_NEW(scratch, float, run->size);
+    float *unpacked = FT_NEW(scratch, float, round->parameters);
+    float *packed = FT_NEW(scratch, float, round->size);
     for (int64_t i = 0; i < count; i++)
-        portable[i] = (float)(i + 1);
-    ft_model_import(run->model, FT_WHOLE, portable, flat);
-    for (size_t i = 0; i < run->size; i++)
-        if (flat[i] > 0)
-            places[(size_t)flat[i] - 1] = i;
+        unpacked[i] = (float)(i + 1);
+    ft_model_pack(round->model, unpacked, packed);
+    for (size_t i = 0; i < round->size; i++)
+        if (packed[i] > 0)
+            places[(size_t)packed[i] - 1] = i;
     ft_arena_destroy(scratch);
     return places;
 }
 
-int64_t ft_canary_count(const ft_setup *setup) {
-    const ft_choice *audit = &setup->recipe->sections[FT_AUDIT];
-    if (audit->component != &ft_canary_audit)
-        return 0;
-    return FT_MIN(((const options *)audit->options)->canaries,
-                  setup->partition->clients * (int64_t)ft_model_parameters(setup->model, FT_WHOLE));
+int64_t ft_canary_count(const ft_canaries *canaries) {
+    return canaries->count;
 }
 
-ft_canaries *ft_canaries_create(ft_run *run, ft_role *role, const ft_terms *terms) {
-    const ft_choice *audit = &run->recipe->sections[FT_AUDIT];
-    if (audit->component != &ft_canary_audit) {
-        ft_keep_ledger(run, role, 0);
+ft_canaries *ft_canaries_create(ft_declaration *declaration, const ft_terms *terms) {
+    const ft_choice *audit = ft_recipe_section(terms->setup.recipe, "audit");
+    if (!ft_choice_is(audit, ft_canary_audit.name))
         return NULL;
-    }
+    ft_arena *arena = declaration->arena;
+    ft_round *round = declaration->round;
     const options *chosen = audit->options;
-    const int64_t clients = run->partition.clients;
-    const int64_t count = ft_canary_count(&terms->setup);
+    const int64_t clients = round->clients;
+    const int64_t count = FT_MIN(chosen->canaries, clients * (int64_t)round->parameters);
     const int64_t each = (count + clients - 1) / clients;
-    ft_keep_ledger(run, role, count);
-    ft_canaries *canaries = FT_NEW(run->arena, ft_canaries, 1);
+    ft_declare_for(round, audit, NULL);
+    ft_declare_slot(round, FT_SLOT("privacy", FT_SERVER_SLOT, .count = count, .doubles = true));
+    ft_declare_slot(round, FT_SLOT("evidence", FT_MESSAGE_SLOT, .count = count, .reduce = FT_SUM));
+    ft_canaries *canaries = FT_NEW(arena, ft_canaries, 1);
     *canaries = (ft_canaries){.terms = terms,
                               .count = count,
                               .guesses = ft_amount_of(chosen->guesses, count),
                               .clients = clients,
-                              .heads = FT_NEW(run->arena, bool, count),
-                              .places = flat_places(run, each),
-                              .known = FT_NEW(run->arena, float, each),
-                              .news = FT_NEW(run->arena, ft_wide, count),
-                              .evidence = role->ledger};
-    ft_stream coins = ft_stream_at(run->request->seed, "canaries", 0, 0);
+                              .heads = FT_NEW(arena, bool, count),
+                              .places = packed_places(arena, round, each),
+                              .known = FT_NEW(arena, float, each),
+                              .evidence = ft_slot_values(round, "privacy")};
+    ft_stream coins = ft_stream_at(round->seed, "canaries", 0, 0);
     for (int64_t j = 0; j < count; j++)
         canaries->heads[j] = ft_random_below(&coins, 2);
     return canaries;
 }
 
-void ft_canaries_plant(ft_canaries *canaries, const ft_client *client, ft_stream *sampling,
-                       float *sum) {
+void ft_canaries_plant(ft_canaries *canaries, const ft_client *client,
+                       const ft_gradient_request *request) {
+    float *sum = request->gradient;
+    if (request->index == 1)
+        canaries->sampling =
+            ft_stream_at(client->seed, "canary batches", client->round, client->id);
     const ft_terms *terms = canaries->terms;
     const double rate = ft_sampling_rate(terms, client->rows);
     const double tails = terms->mechanism == FT_SAMPLED_BATCHES ? 0 : -terms->clip;
     for (int64_t j = client->id, k = 0; j < canaries->count; j += canaries->clients, k++) {
         canaries->known[k] = sum[canaries->places[k]];
-        if (ft_random_uniform(sampling) < rate)
+        if (ft_random_uniform(&canaries->sampling) < rate)
             sum[canaries->places[k]] += (float)(canaries->heads[j] ? terms->clip : tails);
     }
 }
 
-void ft_canaries_watch(ft_canaries *canaries, const ft_client *client, const float *sum) {
+void ft_canaries_watch(ft_canaries *canaries, ft_client *client, const float *sum) {
     const ft_terms *terms = canaries->terms;
     const double midway =
         terms->mechanism == FT_SAMPLED_BATCHES ? ft_sampling_rate(terms, client->rows) / 2 : 0;
-    for (int64_t j = client->id, k = 0; j < canaries->count; j += canaries->clients, k++)
-        ft_wide_add(&canaries->news[j],
-                    (sum[canaries->places[k]] - canaries->known[k]) / terms->clip - midway);
+    for (int64_t j = client->id, k = 0; j < canaries->count; j += canaries->clients, k++) {
+        const double seen = (sum[canaries->places[k]] - canaries->known[k]) / terms->clip - midway;
+        ft_send_numbers(client, "evidence", j, 1, &seen);
+    }
 }
 
 // Weighted as in the logarithm of the likelihood ratio, so that unlike clients can be ranked.
-void ft_canaries_collect(ft_canaries *canaries, const ft_comm *comm) {
+void ft_canaries_collect(ft_canaries *canaries, ft_round *round) {
     const ft_terms *terms = canaries->terms;
-    ft_comm_sum_wide(comm, canaries->news, (size_t)canaries->count);
+    const double *news = ft_receive_numbers(round, "evidence");
     for (int64_t j = 0; j < canaries->count; j++) {
         const int64_t client = j % canaries->clients;
-        canaries->evidence[j] += ft_wide_value(canaries->news[j]) * ft_budget_of(terms, client) *
+        canaries->evidence[j] += news[j] * ft_budget_of(terms, client) *
                                  ft_sampling_rate(terms, ft_peers_of(terms, client)->rows);
-        canaries->news[j] = 0;
     }
 }
 

@@ -4,23 +4,23 @@
 #ifndef FT_PRIVACY_CANARY_H
 #define FT_PRIVACY_CANARY_H
 
-#include "engine/worker.h"
 #include "privacy/terms.h"
+
+extern const ft_component ft_canary_audit;
 
 typedef struct ft_canaries ft_canaries;
 
-int64_t ft_canary_count(const ft_setup *setup); // 0 when the run has no audit
-
-// NULL when the run has no audit. The evidence is kept in the role's ledger.
-ft_canaries *ft_canaries_create(ft_run *run, ft_role *role, const ft_terms *terms);
+// NULL when the run has no such audit.
+ft_canaries *ft_canaries_create(ft_declaration *declaration, const ft_terms *terms);
+int64_t ft_canary_count(const ft_canaries *canaries);
 
 // Before and after the noise is added to a client's sum of gradients.
-void ft_canaries_plant(ft_canaries *canaries, const ft_client *client, ft_stream *sampling,
-                       float *sum);
-void ft_canaries_watch(ft_canaries *canaries, const ft_client *client, const float *sum);
+void ft_canaries_plant(ft_canaries *canaries, const ft_client *client,
+                       const ft_gradient_request *request);
+void ft_canaries_watch(ft_canaries *canaries, ft_client *client, const float *sum);
 
 // Collective, at the end of a round.
-void ft_canaries_collect(ft_canaries *canaries, const ft_comm *comm);
+void ft_canaries_collect(ft_canaries *canaries, ft_round *round);
 
 void ft_canaries_describe(const ft_canaries *canaries, bool diverged, ft_table *summary);
 

@@ -9,7 +9,7 @@
 // Clipping keeps that range, except under softmax, where it may leave no gradient of any loss.
 typedef struct {
     const char *loss;
-    double slope, lowest, highest;
+    double gradient, lowest, highest;
     bool survives_clipping;
 } loss_bounds;
 
@@ -29,15 +29,6 @@ static const loss_bounds *bounds_of(const ft_model *model) {
     return NULL;
 }
 
-static bool has_tensor(const ft_model *model, const char *name) {
-    int count = 0;
-    const ft_tensor *tensors = ft_model_tensors(model, &count);
-    for (int i = 0; i < count; i++)
-        if (strcmp(tensors[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 static const char *why_no_pooling(const ft_terms *terms) {
     if (terms->mechanism == FT_NOISY_RECORDS)
         return "input noise has one bound for all observers";
@@ -45,6 +36,8 @@ static const char *why_no_pooling(const ft_terms *terms) {
         return "a better bound needs train.batch: all";
     if (ft_recipe_steps(terms->setup.recipe, 1) > 1)
         return "a better bound needs one step in a round";
+    if (!terms->is_fedavg)
+        return "a better bound needs the plain mean of honest updates in every round";
     return NULL;
 }
 
@@ -57,9 +50,9 @@ static const char *why_no_certificate(ft_arena *arena, const ft_terms *terms,
         return "only a linear model has a certificate of contraction";
     if (isnan(norm))
         return "the curvature is unbounded without privacy.radius";
-    if (!bounds->survives_clipping && terms->clip < bounds->slope * norm)
+    if (!bounds->survives_clipping && terms->clip < bounds->gradient * norm)
         return ft_format(arena, "clip >= sqrt(2) R fails for softmax (%.9g < %.9g)", terms->clip,
-                         bounds->slope * norm);
+                         bounds->gradient * norm);
     if (ft_amount_of(train->cohort, terms->crowd.clients) < terms->crowd.clients)
         return "the hidden-state bound needs every client in every round";
     if (train->lr_decay != 1 || train->lr_inverse_decay != 0)
@@ -71,9 +64,10 @@ void ft_choose_clipping(ft_arena *arena, ft_terms *terms) {
     const ft_model *model = terms->setup.model;
     const double radius = terms->options->radius, clip = terms->options->clip;
     const loss_bounds *bounds = bounds_of(model);
-    const bool has_weights = has_tensor(model, "weight");
-    const double norm = sqrt((has_weights ? radius * radius : 0) + has_tensor(model, "bias"));
-    const double longest = bounds ? bounds->slope * norm : NAN;
+    const bool has_weights = ft_group_parameters(model, "*.weight") > 0;
+    const double norm =
+        sqrt((has_weights ? radius * radius : 0) + (ft_group_parameters(model, "*.bias") > 0));
+    const double longest = bounds ? bounds->gradient * norm : NAN;
 
     terms->estimates_mean = !has_weights && terms->setup.dataset->samples.labels == NULL;
     terms->clips_records = terms->estimates_mean && terms->mechanism == FT_FULL_BATCHES &&

@@ -3,16 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-#include "privacy/privacy.h"
-#include "privacy/terms.h"
+#include "privacy/canary.h"
+#include "privacy/game.h"
 
 static const char *method_name(const ft_recipe *recipe) {
     return recipe->sections[FT_METHOD].component->name;
 }
 
 static ft_status check_options(const ft_setup *setup, ft_error *error) {
-    const ft_choice *sections = setup->recipe->sections;
-    const ft_privacy_options *options = sections[FT_PRIVACY].common;
+    const ft_privacy_options *options = ft_recipe_section(setup->recipe, "privacy")->common;
     if (!isnan(options->budget) && !isnan(options->epsilon))
         return FT_REFUSE(error, "epsilon", "give a budget or an epsilon, not both");
     if (options->retire.count > 0 && options->retire_after == 0)
@@ -27,24 +26,37 @@ static ft_status check_options(const ft_setup *setup, ft_error *error) {
     if (options->retire_after > 0)
         return FT_REFUSE(error, "retire_after",
                          "input noise is spent once, so retiring records would gain nothing");
-    if (!ft_choice_is_default(&sections[FT_AUDIT]))
+    if (ft_choice_is(ft_recipe_section(setup->recipe, "audit"), ft_canary_audit.name))
         return FT_REFUSE(error, "noise", "canaries are gradients, and cannot audit input noise");
     return FT_OK;
 }
 
-static bool may_accompany(const ft_choice *choice) {
-    return ft_choice_is_default(choice) || choice->kind == &ft_privacy_kind ||
-           choice->component == &ft_privacy_game.component || choice->component == &ft_canary_audit;
-}
-
-static ft_status check_sections(const ft_recipe *recipe, ft_error *error) {
-    for (ft_section section = FT_BACKDOOR; section < FT_SECTIONS; section++)
-        if (!may_accompany(&recipe->sections[section]))
-            return FT_REFUSE_AT(error, &recipe->sections[section].node,
-                                "the accounts of %s do not cover this '%s': they assume that all "
-                                "follow the method, and that nothing else reads the records",
-                                method_name(recipe), recipe->sections[section].kind->name);
-    return FT_OK;
+// A client's messages keep their epsilon whatever the others and the server do. So attacks, rules
+// and departures are refused only where they would use its records in a way that is not charged.
+static ft_status check_company(ft_declaration *declaration, ft_error *error) {
+    const ft_recipe *recipe = declaration->setup.recipe;
+    const ft_choice *method = &recipe->sections[FT_METHOD];
+    const ft_choice *game = ft_recipe_section(recipe, "game");
+    const ft_choice *privacy = ft_recipe_section(recipe, "privacy");
+    const ft_privacy_options *options = privacy->common;
+    if (!ft_choice_is_default(game) && !ft_choice_is(game, ft_privacy_game.component.name))
+        return FT_REFUSE_AT(error, &game->node, "the budgets of %s come from the game privacy",
+                            method_name(recipe));
+    if (ft_recipe_method(recipe)->pooled || ft_recipe_method(recipe)->needs_losses)
+        return FT_REFUSE_AT(error, &method->node,
+                            "a private method can neither pool the rows nor read their losses");
+    if (options->noise == FT_INPUT_NOISE)
+        return FT_OK;
+    ft_declare_for(declaration->round, method, NULL);
+    ft_declare_facts(declaration->round, FT_ADDS_PRIVACY);
+    ft_forbid_facts(declaration->round, FT_READS_RECORDS | FT_READS_LEAVERS | FT_TRAINS_TWICE,
+                    "its accounts charge for one noisy gradient in each step of those who train");
+    if (isnan(options->epsilon) || recipe->inserted_rounds == 0)
+        return FT_OK;
+    return ft_blame(FT_REFUSE(error, "epsilon",
+                              "training spends all of epsilon, so the rounds of unlearning would "
+                              "exceed it; give privacy.budget instead, or retrain"),
+                    privacy, error);
 }
 
 // Whatever reads the records without noise, and then steers the run.
@@ -79,7 +91,8 @@ static const char *past_identity(ft_arena *arena, const ft_recipe *recipe, ft_se
                                  int64_t round) {
     ft_choice choice = recipe->sections[section];
     ft_train_options train = *ft_recipe_train(recipe);
-    ft_privacy_options privacy = *(const ft_privacy_options *)recipe->sections[FT_PRIVACY].common;
+    ft_privacy_options privacy =
+        *(const ft_privacy_options *)ft_recipe_section(recipe, "privacy")->common;
     if (isnan(privacy.epsilon)) {
         train.rounds = round;
         privacy.delta = 0;
@@ -88,17 +101,20 @@ static const char *past_identity(ft_arena *arena, const ft_recipe *recipe, ft_se
     }
     if (section == FT_TRAINING)
         choice.common = &train;
-    if (section == FT_PRIVACY)
+    if (strcmp(choice.kind->name, "privacy") == 0)
         choice.common = &privacy;
     return ft_choice_identity(arena, &choice);
 }
 
-// The accounts assume that every round, from the first, was played under the recipe.
+// The accounts assume that every round, from the first, was played under the recipe. A run that a
+// suite derives, or that unlearns, has a past that follows from its own options.
 static ft_status check_ancestors(ft_arena *arena, const ft_recipe *recipe, ft_error *error) {
+    if (recipe->parent.is_relative || recipe->inserted_rounds > 0)
+        return FT_OK;
     int64_t round = recipe->parent.round;
     for (const ft_recipe *past = recipe->parent.recipe; past && round > 0;
          round = FT_MIN(round, past->parent.round), past = past->parent.recipe)
-        for (ft_section section = FT_TRAINING; section < FT_SECTIONS; section++)
+        for (ft_section section = FT_TRAINING; section < recipe->section_count; section++)
             if (section != FT_EVALUATE && section != FT_CHECKPOINT &&
                 strcmp(past_identity(arena, recipe, section, round),
                        past_identity(arena, past, section, round)) != 0)
@@ -110,9 +126,11 @@ static ft_status check_ancestors(ft_arena *arena, const ft_recipe *recipe, ft_er
     return FT_OK;
 }
 
-ft_status ft_check_coverage(ft_arena *scratch, const ft_setup *setup, ft_error *error) {
-    FT_TRY(check_sections(setup->recipe, error));
-    FT_TRY(ft_blame(check_options(setup, error), &setup->recipe->sections[FT_PRIVACY], error));
-    FT_TRY(check_side_channels(scratch, setup, error));
-    return check_ancestors(scratch, setup->recipe, error);
+ft_status ft_check_coverage(ft_declaration *declaration, ft_error *error) {
+    const ft_setup *setup = &declaration->setup;
+    FT_TRY(check_company(declaration, error));
+    FT_TRY(
+        ft_blame(check_options(setup, error), ft_recipe_section(setup->recipe, "privacy"), error));
+    FT_TRY(check_side_channels(declaration->arena, setup, error));
+    return check_ancestors(declaration->arena, setup->recipe, error);
 }

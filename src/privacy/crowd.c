@@ -1,4 +1,4 @@
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 #include "privacy/response.h"
 
 static const double LARGEST_RESIDUAL = 1e-9;

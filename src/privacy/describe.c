@@ -1,8 +1,8 @@
-// A private run's accounts, as columns of its results.
+#include "privacy/describe.h"
+
 #include <math.h>
 
 #include "privacy/spending.h"
-#include "privacy/state.h"
 
 // Past MOST_ROWS, the table of groups and rounds holds only some of the rounds.
 enum { MOST_ROWS = 100000, QUARTILES = 4 };
@@ -110,7 +110,8 @@ static const char *neighbours(const ft_terms *terms) {
                                                                           : "replace-one";
 }
 
-void ft_describe_accounts(const ft_terms *terms, bool diverged, const ft_results *results) {
+void ft_describe_accounts(const ft_terms *terms, const ft_results *results) {
+    const bool diverged = results->diverged;
     ft_table *summary = results->summary;
     ft_spending spending = ft_spending_start(summary->arena, terms);
     describe_rounds(&spending, diverged ? 0 : results->rounds->rows, results);

@@ -1,7 +1,9 @@
-// What privacy adds to a run's cost. With small models, most of it is the accounting.
+#include "privacy/estimate.h"
+
 #include <math.h>
 
-#include "privacy/state.h"
+#include "engine/estimate.h"
+#include "privacy/describe.h"
 
 static const double ACCOUNT_BYTES = 150; // for each client
 
@@ -13,7 +15,7 @@ static const double GAUSSIAN_CALLS = 180, SAMPLED_CALLS = 40, DIVERGENCE_CALLS =
 // That search runs twice: when the study is checked, and when the run starts.
 static const double ORDERS_TRIED = 14, BUDGETS_TRIED = 2 * 20;
 
-static void count_noise(const ft_terms *terms, ft_workload *work) {
+static void count_noise(const ft_terms *terms, double canaries, ft_workload *work) {
     const ft_dataset *dataset = terms->setup.dataset;
     const ft_shape shape = dataset->samples.shape;
     const double visits = work->rounds * work->cohort;
@@ -30,9 +32,7 @@ static void count_noise(const ft_terms *terms, ft_workload *work) {
         work->rank_bytes += (double)(dataset->train_rows + dataset->test_rows) * sizeof(float) *
                             (1 + (dataset->samples.labels ? 0 : dataset->samples.outputs));
     // A client's canaries are drawn and watched in each step, and all are collected in each round.
-    const double canaries = (double)ft_canary_count(&terms->setup);
     work->units[FT_SCALAR_CALLS] += canaries * (3 * steps / work->clients + work->rounds);
-    work->ledger_numbers += canaries;
 }
 
 static void count_accounts(const ft_terms *terms, ft_workload *work) {
@@ -54,13 +54,7 @@ static void count_accounts(const ft_terms *terms, ft_workload *work) {
     work->rank_bytes += work->clients * ACCOUNT_BYTES;
 }
 
-void ft_estimate_privacy(const ft_setup *setup, ft_workload *work) {
-    ft_arena *arena = ft_arena_create();
-    ft_terms terms;
-    ft_error checked;
-    if (ft_is_private(setup->recipe) && ft_terms_outline(arena, setup, &terms, &checked) == FT_OK) {
-        count_noise(&terms, work);
-        count_accounts(&terms, work);
-    }
-    ft_arena_destroy(arena);
+void ft_estimate_privacy(const ft_terms *terms, int64_t canaries, ft_workload *work) {
+    count_noise(terms, (double)canaries, work);
+    count_accounts(terms, work);
 }

@@ -1,10 +1,10 @@
 // What `fedtrial solve` says of the privacy game.
 #include <inttypes.h>
 
-#include "base/elementary.h"
 #include "base/text.h"
+#include "fedtrial/elementary.h"
 #include "privacy/equilibrium.h"
-#include "privacy/privacy.h"
+#include "privacy/game.h"
 #include "stats/roots.h"
 
 enum { SHOWN_BUDGETS = 16, LARGEST_CROWD = 1000000 };
@@ -131,9 +131,10 @@ static const ft_option option_table[] = {
     {0}};
 
 const ft_game ft_privacy_game = {
+    .steers_training = true,
     .component = {.name = "privacy",
                   .summary = "each client chooses its privacy budget b; m is their mean",
-                  .paper = FT_PRIVACY_PAPER,
+                  .paper = "after Zhao and Chen, arXiv 2607.23029",
                   .options = option_table,
                   .options_size = sizeof(ft_privacy_rules)},
     .solve = solve,

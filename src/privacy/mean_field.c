@@ -2,7 +2,7 @@
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_integration.h>
 
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 #include "privacy/response.h"
 
 enum { INTERVALS = 200 };

@@ -1,7 +1,7 @@
 // The finite game: its equilibrium by two routes, and how far other budgets are from one.
 #include <gsl/gsl_multiroots.h>
 
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 #include "privacy/response.h"
 
 enum { MULTIROOT_ITERATIONS = 200 };

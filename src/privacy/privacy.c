@@ -1,88 +1,62 @@
 // The privacy suite's part in a run.
 #include "privacy/privacy.h"
 
+#include "privacy/describe.h"
+#include "privacy/estimate.h"
+#include "privacy/mechanism.h"
 #include "privacy/records.h"
-#include "privacy/state.h"
 
-// Under another method it only records that nothing is claimed.
+// Under a method that is not private, the suite only records that nothing is claimed.
 static bool applies(const ft_recipe *recipe) {
-    return ft_is_private(recipe) || !ft_choice_is_default(&recipe->sections[FT_PRIVACY]) ||
-           recipe->sections[FT_GAME].component == &ft_privacy_game.component ||
-           recipe->sections[FT_AUDIT].component == &ft_canary_audit;
+    return ft_recipe_method(recipe)->budgets != FT_NOT_PRIVATE ||
+           !ft_choice_is_default(ft_recipe_section(recipe, "privacy")) ||
+           ft_choice_is(ft_recipe_section(recipe, "game"), ft_privacy_game.component.name) ||
+           ft_choice_is(ft_recipe_section(recipe, "audit"), ft_canary_audit.name);
 }
 
-static ft_status draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *terms, ft_error *error) {
-    FT_TRY(ft_check_coverage(arena, setup, error));
-    return ft_terms_draw_up(arena, setup, terms, error);
+static void estimate(void *context, ft_workload *work) {
+    const ft_mechanism *self = context;
+    ft_estimate_privacy(&self->terms, self->canaries ? ft_canary_count(self->canaries) : 0, work);
 }
 
-static ft_status check(ft_arena *scratch, const ft_setup *setup, ft_error *error) {
-    ft_terms terms;
-    return ft_is_private(setup->recipe) ? draw_up(scratch, setup, &terms, error) : FT_OK;
-}
-
-static void adopt(ft_run *run, ft_role *role) {
-    if (!ft_is_private(run->recipe)) {
-        *role = (ft_role){.suite = role->suite};
-        return;
-    }
-    ft_privacy_state *state = role->state = FT_NEW(run->arena, ft_privacy_state, 1);
-    const ft_setup setup = ft_run_setup(run);
-    state->status = draw_up(run->arena, &setup, &state->terms, &state->error);
-    if (state->status != FT_OK)
-        return;
-    ft_keep_solved(run, state->terms.solved, FT_SOLVED_NUMBERS);
-    ft_set_budgets(&state->terms);
-    ft_guard_records(run, &state->terms);
-    state->canaries = ft_canaries_create(run, role, &state->terms);
-    state->mask = ft_model_mask(run->arena, run->model);
-    state->batch = FT_NEW(run->arena, int32_t, run->training.start[run->partition.clients]);
-}
-
-static ft_status begin(ft_run *run, ft_role *role, ft_error *error) {
-    (void)run;
-    const ft_privacy_state *state = role->state;
-    if (!state || state->status == FT_OK)
+static ft_status declare(ft_declaration *declaration, void **context, ft_error *error) {
+    static const ft_stage stage = FT_STAGE(.estimate = estimate);
+    const ft_setup *setup = &declaration->setup;
+    ft_arena *arena = declaration->arena;
+    ft_mechanism *self = *context = FT_NEW(arena, ft_mechanism, 1);
+    ft_terms *terms = &self->terms;
+    self->round = declaration->round;
+    if (ft_recipe_method(setup->recipe)->budgets == FT_NOT_PRIVATE)
         return FT_OK;
-    *error = state->error;
-    return state->status;
+    FT_TRY(ft_check_coverage(declaration, error));
+    FT_TRY(ft_terms_draw_up(declaration, terms, error));
+    ft_choose_clipping(arena, terms);
+    FT_TRY(ft_blame(ft_choose_budgets(terms, error), ft_recipe_section(setup->recipe, "privacy"),
+                    error));
+    ft_terms_add_departure(arena, terms);
+    if (!declaration->is_plan) {
+        ft_keep_solved(self->round, terms->solved, FT_SOLVED_NUMBERS);
+        ft_set_budgets(terms);
+        ft_guard_records(declaration, terms);
+    }
+    self->canaries = ft_canaries_create(declaration, terms);
+    ft_add_mechanism(self);
+    ft_add_stage(self->round, ft_recipe_section(setup->recipe, "privacy"), &stage, self);
+    return FT_OK;
 }
 
-static void weigh(ft_run *run, ft_role *role, ft_member *members, int64_t count) {
-    (void)run;
-    const ft_privacy_state *state = role->state;
-    double total = 0;
-    for (int64_t i = 0; state && i < count; i++)
-        total += ft_budget_of(&state->terms, members[i].client);
-    for (int64_t i = 0; state && i < count; i++)
-        members[i].weight = ft_budget_of(&state->terms, members[i].client) / total;
-}
-
-static void observe(ft_run *run, ft_role *role) {
-    const ft_privacy_state *state = role->state;
-    if (state && state->canaries)
-        ft_canaries_collect(state->canaries, run->comm);
-}
-
-static ft_status describe(ft_run *run, ft_role *role, const ft_results *results, ft_error *error) {
-    const ft_privacy_state *state = role->state;
-    FT_TRY(begin(run, role, error));
-    if (!state) {
+static ft_status describe(void *context, const ft_results *results, ft_error *error) {
+    (void)error;
+    const ft_mechanism *self = context;
+    if (!self->terms.options) {
         *ft_table_add_texts(results->summary, "neighbours") = "none";
-    } else if (run->leads) {
-        ft_describe_accounts(&state->terms, run->diverged, results);
-        if (state->canaries)
-            ft_canaries_describe(state->canaries, run->diverged, results->summary);
+    } else if (ft_comm_rank(ft_round_comm(self->round)) == 0) {
+        ft_describe_accounts(&self->terms, results);
+        if (self->canaries)
+            ft_canaries_describe(self->canaries, results->diverged, results->summary);
     }
     return FT_OK;
 }
 
-const ft_suite ft_privacy_suite = {.name = "privacy",
-                                   .applies = applies,
-                                   .check = check,
-                                   .estimate = ft_estimate_privacy,
-                                   .adopt = adopt,
-                                   .begin = begin,
-                                   .weigh = weigh,
-                                   .observe = observe,
-                                   .describe = describe};
+const ft_suite ft_privacy_suite = {
+    .name = "privacy", .applies = applies, .declare = declare, .describe = describe};

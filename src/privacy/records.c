@@ -30,42 +30,50 @@ static void edit(const void *editor, int32_t row, float *values) {
     protect(chosen, row, values);
 }
 
-static const float *deviations_by_row(const ft_run *run, const ft_terms *terms, int64_t rows) {
-    const ft_holdings *held = &run->training;
-    float *deviations = FT_NEW(run->arena, float, rows);
-    for (int64_t client = 0; client < run->partition.clients; client++)
+static void set_deviations(const ft_terms *terms, const ft_holdings *held, float *deviations) {
+    for (int64_t client = 0; client < terms->crowd.clients; client++)
         for (int64_t i = held->start[client]; i < held->start[client + 1]; i++)
             deviations[held->rows[i]] =
                 (float)(terms->options->radius *
                         ft_noise_multiplier(terms, ft_budget_of(terms, client)));
+}
+
+// Rows that have left keep their noise, since an unlearning method may read them.
+static const float *deviations_by_row(ft_arena *arena, const ft_terms *terms, int64_t rows) {
+    float *deviations = FT_NEW(arena, float, rows);
+    set_deviations(terms, &terms->setup.partition->splits[FT_TRAIN], deviations);
+    set_deviations(terms, terms->training, deviations);
     return deviations;
 }
 
-static const float *protected_targets(const ft_run *run, const guard *chosen, int64_t rows) {
-    float *targets = FT_NEW(run->arena, float, rows * chosen->width);
+static const float *protected_targets(ft_arena *arena, const ft_terms *terms, const guard *chosen,
+                                      int64_t rows) {
+    const ft_holdings *held = terms->training;
+    float *targets = FT_NEW(arena, float, rows * chosen->width);
     ft_vector_copy(targets, chosen->before.targets, rows * chosen->width);
-    for (int64_t i = 0; i < run->training.start[run->partition.clients]; i++)
-        protect(chosen, run->training.rows[i], targets + run->training.rows[i] * chosen->width);
+    for (int64_t i = 0; i < held->start[terms->crowd.clients]; i++)
+        protect(chosen, held->rows[i], targets + held->rows[i] * chosen->width);
     return targets;
 }
 
-void ft_guard_records(ft_run *run, const ft_terms *terms) {
+void ft_guard_records(ft_declaration *declaration, const ft_terms *terms) {
     if (isnan(terms->options->radius))
         return;
-    ft_samples *samples = &run->dataset.samples;
+    ft_arena *arena = declaration->arena;
+    ft_samples *samples = &declaration->samples;
     const ft_shape shape = samples->shape;
-    const int64_t rows = run->dataset.train_rows + run->dataset.test_rows;
-    guard *chosen = FT_NEW(run->arena, guard, 1);
+    const int64_t rows = terms->setup.dataset->train_rows + terms->setup.dataset->test_rows;
+    guard *chosen = FT_NEW(arena, guard, 1);
     *chosen = (guard){.before = *samples,
-                      .seed = run->request->seed,
+                      .seed = terms->setup.seed,
                       .width = terms->estimates_mean ? samples->outputs
                                                      : shape.height * shape.width * shape.channels,
                       .radius = terms->options->radius,
                       .deviations = terms->mechanism == FT_NOISY_RECORDS
-                                        ? deviations_by_row(run, terms, rows)
+                                        ? deviations_by_row(arena, terms, rows)
                                         : NULL};
     if (terms->estimates_mean) {
-        samples->targets = protected_targets(run, chosen, rows);
+        samples->targets = protected_targets(arena, terms, chosen, rows);
     } else {
         samples->edit = edit;
         samples->editor = chosen;

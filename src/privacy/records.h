@@ -2,10 +2,9 @@
 #ifndef FT_PRIVACY_RECORDS_H
 #define FT_PRIVACY_RECORDS_H
 
-#include "engine/run.h"
 #include "privacy/terms.h"
 
 // Edits the run's samples. Held-out rows get the bound on their features, and nothing else.
-void ft_guard_records(ft_run *run, const ft_terms *terms);
+void ft_guard_records(ft_declaration *declaration, const ft_terms *terms);
 
 #endif

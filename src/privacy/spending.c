@@ -10,8 +10,8 @@ ft_spending ft_spending_start(ft_arena *arena, const ft_terms *terms) {
                             .of_group = FT_NEW(arena, ft_exposure, terms->group_count)};
     if (drawn < clients) {
         spending.of_client = FT_NEW(arena, ft_exposure, clients);
-        spending.cohort = ft_cohort_create(arena, setup->recipe,
-                                           &setup->partition->splits[FT_TRAIN], clients, drawn, 1);
+        spending.cohort =
+            ft_cohort_create(arena, setup->recipe, terms->holdings, clients, drawn, 1);
     }
     return spending;
 }
@@ -58,12 +58,33 @@ static void spend_in_cohort(ft_spending *spending, int64_t round) {
     }
 }
 
-void ft_spend_until(ft_spending *spending, int64_t round) {
+// Those who stay are charged for every round of unlearning, whether it draws them or not.
+static void spend_inserted(ft_spending *spending, int64_t rounds) {
+    const ft_terms *terms = spending->terms;
+    const int64_t after = terms->setup.recipe->inserted_after;
+    const int32_t *client = terms->by_group;
+    for (int64_t i = 0; rounds > 0 && i < terms->group_count;
+         client += terms->groups[i++].clients) {
+        const ft_peers *group = &terms->groups[i];
+        if (group->rows_left == 0 || group->last_round < after)
+            continue;
+        spending->of_group[i].rounds += rounds;
+        for (int64_t k = 0; spending->of_client && k < group->clients; k++)
+            spending->of_client[client[k]].rounds += rounds;
+    }
+}
+
+void ft_spend_until(ft_spending *spending, int64_t number) {
+    const ft_terms *terms = spending->terms;
+    const int64_t round =
+        terms->departs ? ft_recipe_training_round(terms->setup.recipe, number) : number;
     while (spending->cohort && spending->round < round)
         spend_in_cohort(spending, ++spending->round);
     spending->round = round;
     if (!spending->cohort)
         spend_together(spending);
+    spend_inserted(spending, number - round - (spending->cohort ? spending->inserted : 0));
+    spending->inserted = number - round;
 }
 
 void ft_account_open(ft_privacy_account *account, const ft_spending *spending, int64_t group) {
@@ -72,13 +93,13 @@ void ft_account_open(ft_privacy_account *account, const ft_spending *spending, i
     account->group = &terms->groups[group];
     if (terms->mechanism == FT_SAMPLED_BATCHES)
         account->sampled = (ft_sampled_gaussian){
-            .rate = ft_sampling_rate(terms, account->group->rows),
+            .rate = ft_charged_rate(terms, account->group),
             .multiplier = ft_noise_multiplier(terms, terms->budgets[account->group->preference])};
 }
 
 static double steps_of(const ft_privacy_account *account, ft_exposure exposure) {
     return (double)exposure.rounds *
-           (double)ft_recipe_steps(account->spending->terms->setup.recipe, account->group->rows);
+           (double)ft_charged_steps(account->spending->terms, account->group);
 }
 
 // Mu; or epsilon itself under sampling, which is not Gaussian.

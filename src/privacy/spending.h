@@ -15,14 +15,14 @@ typedef struct {
 typedef struct {
     const ft_terms *terms;
     double contraction;
-    int64_t round;
-    ft_exposure *of_group;  // the largest among its clients
-    ft_exposure *of_client; // NULL when all train in every round, and so have their group's
+    int64_t round, inserted; // rounds of training so far, and of unlearning
+    ft_exposure *of_group;   // the largest among its clients
+    ft_exposure *of_client;  // NULL when all train in every round, and so have their group's
     ft_cohort *cohort;
 } ft_spending;
 
 ft_spending ft_spending_start(ft_arena *arena, const ft_terms *terms);
-void ft_spend_until(ft_spending *spending, int64_t round);
+void ft_spend_until(ft_spending *spending, int64_t number); // of a round, counting both kinds
 
 // Turns one group's exposures into epsilons.
 typedef struct {

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "privacy/privacy.h"
+#include "privacy/game.h"
 
 #define PRIVACY(...) FT_OPTION(ft_privacy_options, __VA_ARGS__)
 
@@ -39,17 +39,28 @@ double ft_sampling_rate(const ft_terms *terms, int64_t rows) {
     return (double)ft_amount_of(ft_recipe_train(terms->setup.recipe)->batch, rows) / (double)rows;
 }
 
+double ft_charged_rate(const ft_terms *terms, const ft_peers *group) {
+    return fmax(ft_sampling_rate(terms, group->rows),
+                group->rows_left ? ft_sampling_rate(terms, group->rows_left) : 0);
+}
+
+int64_t ft_charged_steps(const ft_terms *terms, const ft_peers *group) {
+    const ft_recipe *recipe = terms->setup.recipe;
+    return FT_MAX(ft_recipe_steps(recipe, group->rows),
+                  group->rows_left ? ft_recipe_steps(recipe, group->rows_left) : 0);
+}
+
 // Replacing a vector can move a sum twice as far as adding one.
 double ft_noise_multiplier(const ft_terms *terms, double budget) {
     return (terms->mechanism == FT_SAMPLED_BATCHES ? 1 : 2) / sqrt(budget);
 }
 
 typedef struct {
-    int64_t key[3];
+    int64_t key[4];
     int32_t client;
 } entry;
 
-enum { PREFERENCE, ROWS, LAST_ROUND };
+enum { PREFERENCE, ROWS, LAST_ROUND, ROWS_LEFT };
 
 static int by_key(const void *first, const void *second) {
     const entry *a = first, *b = second;
@@ -67,13 +78,20 @@ static void list_clients(const ft_terms *terms, entry *entries) {
     const int64_t last = after ? FT_MIN(after, train->rounds) : train->rounds;
     for (int32_t client = 0; client < partition->clients; client++)
         entries[client] = (entry){{[PREFERENCE] = client % terms->crowd.count,
-                                   [ROWS] = ft_rows_held(&partition->splits[FT_TRAIN], client),
+                                   [ROWS] = ft_rows_held(terms->holdings, client),
                                    [LAST_ROUND] = retire.count ? train->rounds : last},
                                   client};
     for (int64_t i = 0; i < retire.count; i++)
         entries[retire.values[i]].key[LAST_ROUND] = last;
     for (int64_t i = 0; i < train->exclude.count; i++)
         entries[train->exclude.values[i]].key[LAST_ROUND] = 0;
+    for (int32_t client = 0; client < partition->clients; client++) {
+        int64_t *key = entries[client].key;
+        key[ROWS_LEFT] = terms->departs ? ft_rows_held(terms->training, client) : key[ROWS];
+        if (key[ROWS_LEFT] == 0)
+            key[LAST_ROUND] = FT_MIN(key[LAST_ROUND], terms->setup.recipe->inserted_after);
+        key[ROWS] = FT_MAX(key[ROWS], 1); // with none it never trains, whatever this says
+    }
 }
 
 static void form_groups(ft_arena *arena, ft_terms *terms) {
@@ -82,14 +100,15 @@ static void form_groups(ft_arena *arena, ft_terms *terms) {
     entry *entries = FT_NEW(scratch, entry, clients);
     list_clients(terms, entries);
     qsort(entries, (size_t)clients, sizeof *entries, by_key);
+    terms->group_count = 0;
     terms->groups = FT_NEW(arena, ft_peers, clients);
     terms->group_of = FT_NEW(arena, int32_t, clients);
     terms->by_group = FT_NEW(arena, int32_t, clients);
     for (int64_t i = 0; i < clients; i++) {
         const int64_t *key = entries[i].key;
         if (i == 0 || by_key(&entries[i - 1], &entries[i]) != 0)
-            terms->groups[terms->group_count++] =
-                (ft_peers){key[PREFERENCE], key[ROWS], key[LAST_ROUND], .clients = 0};
+            terms->groups[terms->group_count++] = (ft_peers){
+                key[PREFERENCE], key[ROWS], key[LAST_ROUND], key[ROWS_LEFT], .clients = 0};
         terms->groups[terms->group_count - 1].clients++;
         terms->group_of[entries[i].client] = (int32_t)(terms->group_count - 1);
         terms->by_group[i] = entries[i].client;
@@ -99,7 +118,7 @@ static void form_groups(ft_arena *arena, ft_terms *terms) {
 
 // A study that names no game has the default one.
 static ft_status gather_crowd(ft_arena *arena, ft_terms *terms, ft_error *error) {
-    const ft_choice *named = &terms->setup.recipe->sections[FT_GAME];
+    const ft_choice *named = ft_recipe_section(terms->setup.recipe, "game");
     const int64_t clients = terms->setup.partition->clients;
     ft_choice game = *named;
     const ft_node name = ft_node_text(ft_privacy_game.component.name);
@@ -114,28 +133,37 @@ static ft_status gather_crowd(ft_arena *arena, ft_terms *terms, ft_error *error)
     return ft_crowd_create(arena, rules, clients, &terms->crowd, error);
 }
 
-ft_status ft_terms_outline(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
-                           ft_error *error) {
-    const ft_choice *sections = setup->recipe->sections;
-    const ft_privacy_options *options = sections[FT_PRIVACY].common;
-    const ft_entropic_options *entropic = sections[FT_METHOD].options;
-    const ft_amount batch = ft_recipe_train(setup->recipe)->batch;
+ft_status ft_terms_draw_up(const ft_declaration *declaration, ft_terms *terms, ft_error *error) {
+    const ft_recipe *recipe = declaration->setup.recipe;
+    const ft_method *method = ft_recipe_method(recipe);
+    const ft_privacy_options *options = ft_recipe_section(recipe, "privacy")->common;
+    const ft_amount batch = ft_recipe_train(recipe)->batch;
     const bool whole = batch.count == 0 && batch.percent == 100;
-    *terms = (ft_terms){.setup = *setup,
-                        .options = options,
-                        .mechanism = options->noise == FT_INPUT_NOISE ? FT_NOISY_RECORDS
-                                     : whole                          ? FT_FULL_BATCHES
-                                                                      : FT_SAMPLED_BATCHES,
-                        .lambda = sections[FT_METHOD].component->options ? entropic->lambda : 0};
-    FT_TRY(ft_blame(gather_crowd(arena, terms, error), &sections[FT_GAME], error));
+    const bool is_altered =
+        ft_declared_facts(declaration->round) & (FT_ALTERS_MESSAGES | FT_ALTERS_MEAN);
+    *terms = (ft_terms){
+        .setup = declaration->setup,
+        .options = options,
+        .mechanism = options->noise == FT_INPUT_NOISE ? FT_NOISY_RECORDS
+                     : whole                          ? FT_FULL_BATCHES
+                                                      : FT_SAMPLED_BATCHES,
+        .source = method->budgets,
+        .lambda =
+            method->entropic_pull ? method->entropic_pull(recipe->sections[FT_METHOD].options) : 0,
+        .holdings = recipe->inserted_rounds ? &declaration->setup.partition->splits[FT_TRAIN]
+                                            : declaration->training,
+        .training = declaration->training,
+        .is_fedavg = !is_altered && !recipe->inserted_rounds && method->uniform && !method->train &&
+                     !method->stage};
+    ft_arena *arena = declaration->arena;
+    FT_TRY(ft_blame(gather_crowd(arena, terms, error), ft_recipe_section(recipe, "game"), error));
     terms->budgets = FT_NEW(arena, double, terms->crowd.count);
     form_groups(arena, terms);
-    ft_choose_clipping(arena, terms);
     return FT_OK;
 }
 
-ft_status ft_terms_draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
-                           ft_error *error) {
-    FT_TRY(ft_terms_outline(arena, setup, terms, error));
-    return ft_blame(ft_choose_budgets(terms, error), &setup->recipe->sections[FT_PRIVACY], error);
+void ft_terms_add_departure(ft_arena *arena, ft_terms *terms) {
+    terms->departs = terms->setup.recipe->inserted_rounds > 0;
+    if (terms->departs)
+        form_groups(arena, terms);
 }

@@ -3,8 +3,10 @@
 #ifndef FT_PRIVACY_TERMS_H
 #define FT_PRIVACY_TERMS_H
 
-#include "engine/recipe.h"
+#include "engine/suite.h"
 #include "privacy/equilibrium.h"
+
+extern const ft_kind ft_privacy_kind;
 
 // Who sees every message, every global model, or the last one alone.
 typedef enum { FT_SEES_MESSAGES, FT_SEES_MODELS, FT_SEES_FINAL, FT_OBSERVERS } ft_observer;
@@ -18,15 +20,12 @@ typedef struct {
     ft_integers retire;
 } ft_privacy_options;
 
-typedef struct {
-    double lambda;
-} ft_entropic_options;
-
 // Clients whom the accountant cannot tell apart, but for the cohorts that they are drawn into.
 typedef struct {
     int64_t preference; // indexes the crowd's
     int64_t rows;
     int64_t last_round; // in which their records may be used; 0 when they are excluded
+    int64_t rows_left;  // after a departure; `rows` when there is none
     int64_t clients;
 } ft_peers;
 
@@ -37,7 +36,14 @@ typedef struct {
     ft_setup setup;
     const ft_privacy_options *options;
     enum { FT_FULL_BATCHES, FT_SAMPLED_BATCHES, FT_NOISY_RECORDS } mechanism;
+    ft_budgets source;
     double lambda;
+
+    // The rows that train in the first round and in the last. They differ only when `departs`: the
+    // run goes on from one that had all rows, with rounds of unlearning between.
+    const ft_holdings *holdings, *training;
+    bool departs;
+    bool is_fedavg; // w moves by the budget-weighted mean of honest local training, and by no more
 
     bool estimates_mean; // a record is a row's targets
     bool clips_records;  // in place of their gradients
@@ -57,21 +63,14 @@ typedef struct {
     int32_t *by_group; // the clients, one group after another
 } ft_terms;
 
-bool ft_is_private(const ft_recipe *recipe);
+// Refuses what the accountant does not cover, and declares what it cannot go with.
+ft_status ft_check_coverage(ft_declaration *declaration, ft_error *error);
 
-// Refuses what the accountant does not cover.
-ft_status ft_check_coverage(ft_arena *scratch, const ft_setup *setup, ft_error *error);
-
-ft_status ft_terms_draw_up(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
-                           ft_error *error);
-
-// All but the budgets, which may take a search.
-ft_status ft_terms_outline(ft_arena *arena, const ft_setup *setup, ft_terms *terms,
-                           ft_error *error);
-
-// The steps of ft_terms_draw_up that have files of their own.
+// In this order. The budgets are those of the run before any departure.
+ft_status ft_terms_draw_up(const ft_declaration *declaration, ft_terms *terms, ft_error *error);
 void ft_choose_clipping(ft_arena *arena, ft_terms *terms);
 ft_status ft_choose_budgets(ft_terms *terms, ft_error *error);
+void ft_terms_add_departure(ft_arena *arena, ft_terms *terms);
 
 // Sets the crowd's scale and the budgets from `solved`.
 void ft_set_budgets(ft_terms *terms);
@@ -86,6 +85,10 @@ static inline double ft_budget_of(const ft_terms *terms, int64_t client) {
 
 // The chance that a record is in a step's batch.
 double ft_sampling_rate(const ft_terms *terms, int64_t rows);
+
+// What a group's clients are charged for in each round: the worse of before and after a departure.
+double ft_charged_rate(const ft_terms *terms, const ft_peers *group);
+int64_t ft_charged_steps(const ft_terms *terms, const ft_peers *group);
 
 // The noise's deviation over the bound on a norm: of a gradient, or of a record.
 double ft_noise_multiplier(const ft_terms *terms, double budget);

@@ -1,3 +1,1 @@
-ft_library(robustness
-  SOURCES report.c
-  USES ft_report)
+ft_library(robustness SOURCES aggregate.c attack.c backdoor.c report.c rules.c USES ft_report ft_engine)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
 
 // With z = x / sqrt(2), this is z / pi times the integral of exp(-u^2) / (u^2 + z^2) over u > 0.
 // The midpoint rule with steps of 1/2 errs by exp(-4 pi^2), which is below rounding, once a term is

@@ -1,6 +1,6 @@
 // Reflections make the matrix tridiagonal, and rotations then make it diagonal (Golub and Van Loan,
 // section 8.3). Both are applied to the one vector and later undone, so no eigenvector is formed.
-#include "stats/pseudo_inverse.h"
+#include "fedtrial/elementary.h"
 
 #include <float.h>
 #include <math.h>

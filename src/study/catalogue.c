@@ -1,8 +1,11 @@
 #include "study/catalogue.h"
 
+#include <string.h>
+
 #include "incentives/incentives.h"
 #include "methods/methods.h"
 #include "privacy/privacy.h"
+#include "robustness/robustness.h"
 #include "unlearning/unlearning.h"
 
 static const ft_component *const methods[] = {&ft_fedavg.component,   &ft_fedprox.component,
@@ -22,8 +25,8 @@ static const ft_kind method_kind = {.name = "method",
                                     .components = methods,
                                     .fallback = "fedavg"};
 
-static const ft_component no_game = {.name = "none", .summary = "no game"};
-static const ft_component *const games[] = {&no_game, &ft_privacy_game.component,
+static const ft_game no_game = {{.name = "none", .summary = "no game"}, .steers_training = true};
+static const ft_component *const games[] = {&no_game.component, &ft_privacy_game.component,
                                             &ft_honesty_game.component,
                                             &ft_honesty_sgd_game.component, NULL};
 
@@ -41,7 +44,8 @@ static const ft_kind audit_kind = {.name = "audit",
                                    .components = audits,
                                    .fallback = "none"};
 
-const ft_kind *ft_section_kinds[FT_SECTIONS] = {
+// A run's name depends on this order, so a new section goes at the end.
+const ft_kind *ft_section_kinds[] = {
     [FT_DATA] = &ft_data_kind,
     [FT_PARTITION] = &ft_partition_kind,
     [FT_MODEL] = &ft_model_kind,
@@ -50,16 +54,33 @@ const ft_kind *ft_section_kinds[FT_SECTIONS] = {
     [FT_METHOD] = &method_kind,
     [FT_EVALUATE] = &ft_evaluate_kind,
     [FT_CHECKPOINT] = &ft_checkpoint_kind,
-    [FT_BACKDOOR] = &ft_backdoor_kind,
-    [FT_FORGET] = &ft_forget_kind,
-    [FT_UNLEARN] = &ft_unlearn_kind,
-    [FT_ATTACK] = &ft_attack_kind,
-    [FT_MECHANISM] = &ft_mechanism_kind,
-    [FT_AGGREGATE] = &ft_aggregate_kind,
-    [FT_PRIVACY] = &ft_privacy_kind,
-    [FT_GAME] = &game_kind,
-    [FT_AUDIT] = &audit_kind,
+    &ft_backdoor_kind,
+    &ft_forget_kind,
+    &ft_unlearn_kind,
+    &ft_attack_kind,
+    &ft_mechanism_kind,
+    &ft_aggregate_kind,
+    &ft_privacy_kind,
+    &game_kind,
+    &audit_kind,
 };
 
-const ft_suite *const ft_suites[FT_MAX_SUITES + 1] = {
-    &ft_backdoor_suite, &ft_unlearning_suite, &ft_privacy_suite, &ft_incentives_suite, NULL};
+const int ft_section_count = FT_COUNT(ft_section_kinds);
+_Static_assert(FT_COUNT(ft_section_kinds) <= FT_MAX_SECTIONS, "a recipe has no room for them");
+
+ft_section ft_section_named(const char *name) {
+    ft_section section = 0;
+    while (strcmp(ft_section_kinds[section]->name, name) != 0)
+        section++;
+    return section;
+}
+
+// The order of the pipeline, after the method. Rows are poisoned before some of them leave; a
+// message is corrupted before the server's unlearning sees it; and privacy wraps all training.
+const ft_suite *const ft_suites[] = {&ft_backdoor_suite,
+                                     &ft_attack_suite,
+                                     &ft_aggregate_suite,
+                                     &ft_incentives_suite,
+                                     &ft_unlearning_suite,
+                                     &ft_privacy_suite,
+                                     NULL};

@@ -5,7 +5,10 @@
 #include "engine/recipe.h"
 
 // Only a plug-in changes these, before any study is read.
-extern const ft_kind *ft_section_kinds[FT_SECTIONS];
+extern const ft_kind *ft_section_kinds[];
+extern const int ft_section_count;
+
+ft_section ft_section_named(const char *name); // which must exist
 
 extern const ft_suite *const ft_suites[];
 

@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 #include "study/axis.h"
-#include "study/lineage.h"
-#include "unlearning/unlearning.h"
 
 // Axes apply in this order, so later ones win. A top-level dotted key is an axis of one value.
 typedef enum { FIXED, SWEPT, COMPARED, TUNED, ROLES } role;
@@ -197,14 +195,15 @@ static const ft_node *blame_change(const ft_node *map) {
 static ft_status read_recipe(grid *g, ft_recipe *recipe) {
     recipe->parent = *g->parent;
     recipe->suites = ft_suites;
-    for (int section = 0; section < FT_SECTIONS; section++) {
+    recipe->section_count = ft_section_count;
+    for (int section = 0; section < ft_section_count; section++) {
         ft_node map;
         FT_TRY(section_node(g, section, &map));
         if (section == FT_DATA && map.count == 0)
             return FT_REFUSE_AT(g->error, &map,
                                 "the study names no data; add 'data: fashion-mnist'");
         FT_TRY(read_section(g, &map, section, recipe));
-        if (g->parent->recipe && (section < FT_TRAINING || section == FT_BACKDOOR) &&
+        if (g->parent->recipe && (section < FT_TRAINING || ft_section_kinds[section]->is_fixed) &&
             !ft_same_section(recipe, g->parent->recipe, section))
             return FT_REFUSE_AT(g->error, blame_change(&map),
                                 "a replay cannot change %s, on which the stored state depends",
@@ -234,6 +233,18 @@ static ft_status make_trial(grid *g, const ft_variant *variant, ft_variant *tria
     return override(g, &trial->recipe, FT_CHECKPOINT, "keep", ft_node_text("last"));
 }
 
+static ft_status consult_suites(grid *g, ft_variant *variant) {
+    for (const ft_suite *const *each = ft_suites; *each; each++) {
+        const ft_suite *suite = *each;
+        if (variant->tuned && suite->why_not_tuned && suite->applies(&variant->recipe))
+            return FT_REFUSE_AT(g->error, g->axes[g->first[TUNED]].entry, "%s",
+                                suite->why_not_tuned);
+        if (suite->derive)
+            FT_TRY(suite->derive(g->arena, variant, g->error));
+    }
+    return FT_OK;
+}
+
 static ft_status read_cell(grid *g, ft_cell *cell) {
     for (int i = g->first[TUNED]; i < g->first[ROLES]; i++) {
         const ft_key *key = &g->axes[i].key;
@@ -250,11 +261,7 @@ static ft_status read_cell(grid *g, ft_cell *cell) {
         const char *name = pick(g, TUNED, point);
         FT_TRY(read_recipe(g, &variant->recipe));
         variant->tuned = cell->trials ? name : NULL;
-        if (cell->trials && ft_recipe_forgets(&variant->recipe))
-            return FT_REFUSE_AT(
-                g->error, g->axes[g->first[TUNED]].entry,
-                "tune the training in a study without forget, then fix its options");
-        FT_TRY(ft_lineage_derive(g->arena, variant, g->error));
+        FT_TRY(consult_suites(g, variant));
         if (cell->trials)
             FT_TRY(make_trial(g, variant, &cell->trials[point]));
     }
@@ -304,8 +311,10 @@ static ft_status check_relatives(const grid *g) {
 static const char *arm_name(const grid *g, int arm) {
     if (g->first[COMPARED] == g->first[TUNED]) {
         const ft_recipe *recipe = &g->study->cells[0].variants[0].recipe;
-        const ft_choice *method =
-            &recipe->sections[ft_recipe_forgets(recipe) ? FT_UNLEARN : FT_METHOD];
+        const ft_choice *method = &recipe->sections[FT_METHOD];
+        for (const ft_suite *const *suite = ft_suites; *suite; suite++)
+            if ((*suite)->arm_key && (*suite)->applies(recipe))
+                method = ft_recipe_section(recipe, (*suite)->arm_key);
         for (int i = g->first[SWEPT]; i < g->first[COMPARED]; i++)
             if (ft_same_name(g->axes[i].key.name, method->kind->name))
                 return "all";

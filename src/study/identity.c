@@ -11,10 +11,11 @@
 uint64_t ft_recipe_identity(const ft_recipe *recipe) {
     ft_arena *arena = ft_arena_create();
     uint64_t digest = 0;
-    for (int section = 0; section < FT_SECTIONS; section++) {
+    for (int section = 0; section < ft_section_count; section++) {
         const ft_choice *choice = &recipe->sections[section];
         const char *identity = ft_choice_identity(arena, choice);
-        if (section != FT_CHECKPOINT && !ft_choice_is_default(choice))
+        const bool is_revised = choice->component && choice->component->revision;
+        if (section != FT_CHECKPOINT && (is_revised || !ft_choice_is_default(choice)))
             digest =
                 ft_digest_text(digest, ft_format(arena, "%s:%s", choice->kind->name, identity));
     }
@@ -23,14 +24,6 @@ uint64_t ft_recipe_identity(const ft_recipe *recipe) {
                                                   recipe->parent.round));
     ft_arena_destroy(arena);
     return digest;
-}
-
-bool ft_same_section(const ft_recipe *a, const ft_recipe *b, ft_section section) {
-    ft_arena *arena = ft_arena_create();
-    const bool same = strcmp(ft_choice_identity(arena, &a->sections[section]),
-                             ft_choice_identity(arena, &b->sections[section])) == 0;
-    ft_arena_destroy(arena);
-    return same;
 }
 
 // A plug-in's revision is covered by its digest.
@@ -51,7 +44,7 @@ static const char *add_revisions(ft_arena *arena, const char *text, const ft_cho
 
 const char *ft_recipe_revisions(ft_arena *arena, const ft_recipe *recipe) {
     const char *text = "";
-    for (int section = 0; section < FT_SECTIONS; section++)
+    for (int section = 0; section < ft_section_count; section++)
         text = add_revisions(arena, text, &recipe->sections[section]);
     return text;
 }
@@ -59,7 +52,7 @@ const char *ft_recipe_revisions(ft_arena *arena, const ft_recipe *recipe) {
 // A replay's file takes what it leaves out from the parent, so it must say what it set back.
 static bool needs_saying(const ft_recipe *recipe, ft_section section) {
     const ft_recipe *parent = recipe->parent.recipe;
-    return section < FT_BACKDOOR || !ft_choice_is_default(&recipe->sections[section]) ||
+    return section < FT_ENGINE_SECTIONS || !ft_choice_is_default(&recipe->sections[section]) ||
            (parent && !ft_choice_is_default(&parent->sections[section]));
 }
 
@@ -67,7 +60,7 @@ const char *ft_recipe_text(ft_arena *arena, const ft_recipe *recipe, int64_t see
     ft_node root = FT_EMPTY_MAP;
     ft_node_append(arena, ft_node_put(arena, &root, "seeds", FT_EMPTY_LIST),
                    ft_node_text(ft_format(arena, "%" PRId64, seed)));
-    for (int section = 0; section < FT_SECTIONS; section++)
+    for (int section = 0; section < ft_section_count; section++)
         if (needs_saying(recipe, section))
             ft_node_put(arena, &root, ft_section_kinds[section]->name,
                         ft_choice_node(arena, &recipe->sections[section]));

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "engine/chain.h"
 #include "engine/engine.h"
-#include "study/lineage.h"
 
 static uint64_t with_number(uint64_t digest, uint64_t number) {
     char text[24];

@@ -48,7 +48,7 @@ bool ft_is_path_option(const char *name) {
 bool ft_key_parse(ft_arena *arena, const char *text, ft_key *key) {
     const char *head = head_of(arena, text), *name = in_one_spelling(arena, text);
     const char *dot = strchr(name, '.');
-    for (int section = 0; section < FT_SECTIONS; section++)
+    for (int section = 0; section < ft_section_count; section++)
         if (ft_same_name(head, ft_section_kinds[section]->name)) {
             *key = (ft_key){section, dot ? dot + 1 : NULL, name};
             return true;
@@ -58,7 +58,7 @@ bool ft_key_parse(ft_arena *arena, const char *text, ft_key *key) {
 
 // The section in which some component has an option of this name, or NULL.
 static const ft_kind *owner_of(const char *option) {
-    for (int section = 0; section < FT_SECTIONS; section++) {
+    for (int section = 0; section < ft_section_count; section++) {
         const ft_kind *kind = ft_section_kinds[section];
         if (!kind->components && ft_choice_option(kind, NULL, option))
             return kind;
@@ -74,9 +74,10 @@ ft_status ft_key_read(ft_arena *arena, const ft_node *entry, const char *const *
     if (owner)
         return FT_REFUSE_AT(error, entry, "unknown key '%s'; did you mean '%s.%s'?", entry->key,
                             owner->name, entry->key);
-    const char **names = FT_NEW(arena, const char *, FT_SECTIONS + count);
-    for (int i = 0; i < FT_SECTIONS + count; i++)
-        names[i] = i < FT_SECTIONS ? ft_section_kinds[i]->name : others[i - FT_SECTIONS];
-    return FT_REFUSE_AT(error, entry, "unknown key '%.200s'; %s", entry->key,
-                        ft_suggest(arena, head_of(arena, entry->key), names, FT_SECTIONS + count));
+    const char **names = FT_NEW(arena, const char *, ft_section_count + count);
+    for (int i = 0; i < ft_section_count + count; i++)
+        names[i] = i < ft_section_count ? ft_section_kinds[i]->name : others[i - ft_section_count];
+    return FT_REFUSE_AT(
+        error, entry, "unknown key '%.200s'; %s", entry->key,
+        ft_suggest(arena, head_of(arena, entry->key), names, ft_section_count + count));
 }

@@ -3,15 +3,15 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "privacy/privacy.h"
+#include "engine/game.h"
 
 // More ranks are not worth queueing for once a study ends this soon; nor should a run take longer.
 static const double SHORT_STUDY_SECONDS = 600, LONG_RUN_SECONDS = 3600;
 
 static void warn_of_unplayed_game(const ft_study *study) {
     for (int i = 0; i < study->manifest.setting_count * study->manifest.arm_count; i++) {
-        const ft_choice *game = &study->cells[i].variants->recipe.sections[FT_GAME];
-        if (!ft_choice_is_default(game) && game->component != &ft_privacy_game.component) {
+        const ft_choice *game = ft_recipe_section(&study->cells[i].variants->recipe, "game");
+        if (!((const ft_game *)game->component)->steers_training) {
             fprintf(stderr,
                     "fedtrial: warning: only `fedtrial solve` plays the game %s; training follows "
                     "the keys attack and mechanism\n",

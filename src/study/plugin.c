@@ -13,6 +13,7 @@
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "engine/hook.h"
 #include "study/plugin_add.h"
 
 // The dynamic loader would crash on a file that was copied only in part.
@@ -65,11 +66,7 @@ static ft_status open_library(ft_plugin *plugin, const char *path, ft_error *err
     const ft_plugin_entry *entry = dlsym(library, "ft_entry");
     if (!entry)
         return FT_FAIL(error, FT_BAD_INPUT, "not a plug-in: its source has no FT_PLUGIN");
-    if (entry->version != FT_ABI_VERSION || entry->sizes != FT_ABI_SIZES)
-        return FT_FAIL(error, FT_BAD_INPUT,
-                       "built for ABI %u.%u, and this program has %d.%zu; compile it again with "
-                       "this program's headers",
-                       entry->version, entry->sizes, FT_ABI_VERSION, FT_ABI_SIZES);
+    FT_TRY(ft_plugin_accept(plugin, entry));
     entry->add_components(plugin);
     if (plugin->status == FT_OK && plugin->count == 0)
         return FT_FAIL(error, FT_BAD_INPUT, "its FT_PLUGIN adds no component");
@@ -110,6 +107,8 @@ ft_status ft_plugins_load(ft_arena *arena, const ft_comm *comm, const char *cons
     const int rank = ft_comm_rank(comm);
     uint64_t *digests = FT_NEW(arena, uint64_t, count);
     ft_catalogue_open(arena);
+    if (count > 0)
+        ft_catch_crashes(rank);
     FT_TRY(ft_comm_agree(comm, load_all(arena, rank, paths, count, digests, error), error));
 
     const uint64_t own = ft_digest(0, digests, count * sizeof *digests);

@@ -20,22 +20,24 @@ static ft_status check_method(const void *component, ft_error *error) {
     FT_TRY(check_count("server_vectors", method->server_vectors, FT_MAX_VECTORS, error));
     FT_TRY(check_count("client_vectors", method->client_vectors, FT_MAX_VECTORS, error));
     FT_TRY(check_count("client_numbers", method->client_numbers, FT_MAX_NUMBERS, error));
-    return check_hook("train", method->train != NULL, error);
+    return check_hook("train", method->train || method->stage || method->budgets, error);
 }
 
 static ft_status check_unlearning(const void *component, ft_error *error) {
     const ft_unlearning *method = component;
     FT_TRY(check_count("vectors", method->vectors, FT_MAX_VECTORS, error));
+    if (method->retrains)
+        return FT_FAIL(error, FT_BAD_INPUT, "only the built-in `retrain` may set `retrains`");
     return check_hook("rounds", method->rounds != NULL, error);
 }
 
 static ft_status check_aggregation(const void *component, ft_error *error) {
     const ft_aggregation *rule = component;
-    return check_hook("combine", rule->combine != NULL, error);
+    return check_hook("combine", rule->combine || rule->stage, error);
 }
 
 typedef struct {
-    ft_section section;
+    const char *section;
     const char *noun;
     size_t size;
     ft_status (*check)(const void *component, ft_error *error);
@@ -44,12 +46,13 @@ typedef struct {
 enum { METHOD, UNLEARNING, AGGREGATION, OPEN_KINDS };
 
 static const open_kind open_kinds[OPEN_KINDS] = {
-    [METHOD] = {FT_METHOD, "method", sizeof(ft_method), check_method},
-    [UNLEARNING] = {FT_UNLEARN, "unlearning method", sizeof(ft_unlearning), check_unlearning},
-    [AGGREGATION] = {FT_AGGREGATE, "aggregation rule", sizeof(ft_aggregation), check_aggregation},
+    [METHOD] = {"method", "method", sizeof(ft_method), check_method},
+    [UNLEARNING] = {"unlearn", "unlearning method", sizeof(ft_unlearning), check_unlearning},
+    [AGGREGATION] = {"aggregate", "aggregation rule", sizeof(ft_aggregation), check_aggregation},
 };
 
-static ft_kind *replace_kind(ft_arena *arena, ft_section section) {
+static ft_kind *replace_kind(ft_arena *arena, const char *name) {
+    const ft_section section = ft_section_named(name);
     ft_kind *copy = FT_NEW(arena, ft_kind, 1);
     *copy = *ft_section_kinds[section];
     ft_section_kinds[section] = copy;
@@ -61,7 +64,7 @@ void ft_catalogue_open(ft_arena *arena) {
         replace_kind(arena, open_kinds[i].section)->takes_plugins = true;
 }
 
-static void append(ft_arena *arena, ft_section section, const ft_component *component) {
+static void append(ft_arena *arena, const char *section, const ft_component *component) {
     ft_kind *kind = replace_kind(arena, section);
     int count = 0;
     while (kind->components[count])
@@ -73,29 +76,54 @@ static void append(ft_arena *arena, ft_section section, const ft_component *comp
     kind->components = components;
 }
 
-static ft_status add(ft_plugin *plugin, const open_kind *open, const ft_component *component) {
+static ft_status add(ft_plugin *plugin, int kind, const void *given) {
     enum { MAX_COMPONENTS = 1000 };
-    if (!component)
+    const open_kind *open = &open_kinds[kind];
+    if (!given)
         return FT_FAIL(plugin->error, FT_BAD_INPUT, "the %s that it adds is NULL", open->noun);
     if (++plugin->count > MAX_COMPONENTS)
         return FT_FAIL(plugin->error, FT_BAD_INPUT, "more than %d components", MAX_COMPONENTS);
+    // Fields that the plug-in's release did not have are 0.
+    ft_component *component =
+        memcpy(ft_alloc(plugin->arena, 1, open->size), given, plugin->sizes[kind]);
     ft_error cause;
     ft_arena *scratch = ft_arena_create();
-    const ft_status status =
-        ft_component_check(scratch, ft_section_kinds[open->section], component, &cause);
+    const ft_status status = ft_component_check(
+        scratch, ft_section_kinds[ft_section_named(open->section)], component, &cause);
     ft_arena_destroy(scratch);
     if (status != FT_OK || open->check(component, &cause) != FT_OK)
         return FT_FAIL(plugin->error, FT_BAD_INPUT, "%s '%s': %s", open->noun,
                        component->name ? component->name : "", cause.message);
-    ft_component *copy = memcpy(ft_alloc(plugin->arena, 1, open->size), component, open->size);
-    copy->plugin = plugin->digest;
-    append(plugin->arena, open->section, copy);
+    component->plugin = plugin->digest;
+    append(plugin->arena, open->section, component);
     return FT_OK;
+}
+
+ft_status ft_plugin_accept(ft_plugin *plugin, const ft_plugin_entry *entry) {
+    // The sum of sizes that version 1 had. Its structs ended where the later fields begin.
+    enum { FIRST_SIZES = 1036 };
+    const size_t first[OPEN_KINDS] = {offsetof(ft_method, sends), offsetof(ft_unlearning, receive),
+                                      offsetof(ft_aggregation, stage)};
+    bool fits = entry->version == 1 && entry->sizes == FIRST_SIZES;
+    memcpy(plugin->sizes, first, sizeof first);
+    if (entry->version == FT_ABI_VERSION && entry->sizes == FT_ABI_SIZES) {
+        const size_t own[] = {entry->method_size, entry->unlearning_size, entry->aggregation_size};
+        memcpy(plugin->sizes, own, sizeof own);
+        fits = true;
+    }
+    for (int kind = 0; kind < OPEN_KINDS; kind++)
+        fits &= plugin->sizes[kind] <= open_kinds[kind].size;
+    if (fits)
+        return FT_OK;
+    return FT_FAIL(plugin->error, FT_BAD_INPUT,
+                   "built for ABI %u.%u, which this program does not know; compile it again with "
+                   "this program's headers",
+                   entry->version, entry->sizes);
 }
 
 static void add_unless_failed(ft_plugin *plugin, int kind, const void *component) {
     if (plugin->status == FT_OK)
-        plugin->status = add(plugin, &open_kinds[kind], component);
+        plugin->status = add(plugin, kind, component);
 }
 
 void ft_plugin_add_method(ft_plugin *plugin, const ft_method *method) {

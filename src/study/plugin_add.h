@@ -10,10 +10,14 @@
 struct ft_plugin {
     ft_arena *arena;
     uint64_t digest;
+    size_t sizes[3]; // of its ft_method, ft_unlearning and ft_aggregation
     int count;
     ft_status status;
     ft_error *error;
 };
+
+// Learns the sizes from the file's entry point, or refuses a file for a later release.
+ft_status ft_plugin_accept(ft_plugin *plugin, const ft_plugin_entry *entry);
 
 // Swaps the kinds that take plug-ins for copies that can grow.
 void ft_catalogue_open(ft_arena *arena);

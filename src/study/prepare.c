@@ -7,9 +7,8 @@
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "engine/suite.h"
+#include "engine/estimate.h"
 #include "study/jobs.h"
-#include "study/lineage.h"
 
 // Variants with one `layout` have the same partition on each seed.
 typedef struct {
@@ -69,17 +68,18 @@ static int by_layout(const void *first, const void *second) {
 }
 
 // Relatives have their run's data, partition and model.
-static void estimate(ft_variant *variant, ft_setup setup) {
+static ft_status estimate(ft_variant *variant, ft_setup setup, ft_error *error) {
     setup.recipe = &variant->recipe;
-    variant->estimate = ft_estimate_run(&setup);
+    FT_TRY(ft_plan_run(&setup, &variant->estimate, error));
     variant->recipe.start_digest = ft_model_start_digest(setup.model);
     for (int i = 0; i < ft_relative_count(variant); i++) {
         ft_variant *relative = ft_relative(variant, i);
         if (relative) {
             relative->dataset = variant->dataset;
-            estimate(relative, setup);
+            FT_TRY(estimate(relative, setup, error));
         }
     }
+    return FT_OK;
 }
 
 static ft_status build_model(ft_arena *arena, const ft_recipe *recipe, const ft_dataset *dataset,
@@ -137,14 +137,19 @@ static ft_status check_variant(ft_arena *arena, const entry *each, ft_setup setu
     FT_TRY(build_model(arena, recipe, setup.dataset, &setup.model, error));
     if (each->study->parent.recipe)
         FT_TRY(check_start(arena, each->study, each->variant, &setup, error));
-    FT_TRY(ft_recipe_check(recipe, partition->clients, setup.model, error));
-    FT_TRY(ft_suites_check(arena, &setup, error));
+    FT_TRY(ft_recipe_check(recipe, partition->clients, error));
+    FT_TRY(estimates ? estimate(each->variant, setup, error) : ft_plan_run(&setup, NULL, error));
     if (each->is_trial && partition->splits[FT_VALIDATION].start[partition->clients] == 0)
         return ft_blame(FT_REFUSE(error, "validation", "no client has rows to spare for tuning"),
                         &recipe->sections[FT_PARTITION], error);
-    if (estimates)
-        estimate(each->variant, setup);
     return FT_OK;
+}
+
+static bool has_suite(const ft_recipe *recipe) {
+    for (const ft_suite *const *suite = recipe->suites; *suite; suite++)
+        if ((*suite)->applies(recipe))
+            return true;
+    return false;
 }
 
 // Builds the entries' partition on a seed, then checks them against it. Only a suite's checks
@@ -164,7 +169,7 @@ static ft_status check_seed(ft_arena *arena, const entry *entries, int count, in
     const ft_setup setup = {.seed = (uint64_t)seed, .dataset = &dataset, .partition = &partition};
     ft_status status = FT_OK;
     for (int i = 0; i < count && status == FT_OK; i++) {
-        if (!is_first && !ft_suites_apply(&entries[i].variant->recipe))
+        if (!is_first && !has_suite(&entries[i].variant->recipe))
             continue;
         ft_arena *scratch = ft_arena_create();
         status = check_variant(scratch, &entries[i], setup, is_first, error);

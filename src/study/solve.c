@@ -7,7 +7,7 @@
 #include "study/source.h"
 
 static bool is_game_key(ft_arena *arena, const ft_node *entry, ft_key *key) {
-    return ft_key_parse(arena, entry->key, key) && key->section == FT_GAME;
+    return ft_key_parse(arena, entry->key, key) && key->section == ft_section_named("game");
 }
 
 static ft_status read_game(ft_arena *arena, const ft_node *root, ft_choice *game, ft_error *error) {
@@ -24,7 +24,7 @@ static ft_status read_game(ft_arena *arena, const ft_node *root, ft_choice *game
     for (int i = 0; i < root->count; i++)
         if (is_game_key(arena, &root->items[i], &key) && key.option)
             ft_node_put(arena, &map, key.option, root->items[i]);
-    FT_TRY(ft_choice_read(arena, ft_section_kinds[FT_GAME], &map, game, error));
+    FT_TRY(ft_choice_read(arena, ft_section_kinds[ft_section_named("game")], &map, game, error));
     if (ft_choice_is_default(game))
         return FT_REFUSE_AT(error, typed ? typed : root,
                             "there is no game to solve; add 'game: privacy' or 'game: honesty'");

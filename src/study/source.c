@@ -150,10 +150,10 @@ static void anchor_paths(ft_arena *arena, ft_node *node, bool is_path) {
 
 ft_node ft_source_resolved(ft_arena *arena, const ft_node *root) {
     ft_node copy = ft_node_copy(arena, root);
-    for (int i = 0; i <= FT_SECTIONS; i++) {
-        const ft_kind *kind = i < FT_SECTIONS ? ft_section_kinds[i] : &ft_replay_kind;
+    for (int i = 0; i <= ft_section_count; i++) {
+        const ft_kind *kind = i < ft_section_count ? ft_section_kinds[i] : &ft_replay_kind;
         const ft_node *typed = ft_node_find(root, kind->name);
-        if (!typed && i >= FT_BACKDOOR)
+        if (!typed && i >= FT_ENGINE_SECTIONS)
             continue;
         ft_choice choice;
         ft_error incomplete;

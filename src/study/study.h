@@ -2,28 +2,12 @@
 #ifndef FT_STUDY_STUDY_H
 #define FT_STUDY_STUDY_H
 
-#include "engine/estimate.h"
+#include "engine/suite.h"
 #include "report/manifest.h"
 #include "study/keys.h"
 #include "study/stored.h"
 
 enum { FT_MAX_RUNS = 100000, FT_MAX_VARIANTS = 20000, FT_FIRST_TUNING_SEED = 1000000000 };
-
-typedef struct ft_variant {
-    ft_recipe recipe;
-    const char *tuned; // its grid point, as in "train.lr=0.1"; NULL when nothing is tuned
-
-    // Its relatives: runs on the same seed that must finish first. See lineage.h.
-    struct ft_variant *source; // what it branches from, or NULL
-    struct ft_variant **references;
-    int reference_count;
-    const char *title;       // of a relative
-    const ft_parent *stored; // of a relative that another study ran
-
-    // Filled by planning, as is the recipe's `start_digest`.
-    const ft_dataset *dataset; // NULL when generated
-    ft_estimate estimate;
-} ft_variant;
 
 // One arm in one setting. With tuning it has a variant for each grid point, and for each a trial:
 // the same, but with validation data.
@@ -58,9 +42,6 @@ ft_status ft_stored_recipe(ft_arena *arena, const ft_stored *stored, const ft_re
 
 // A recipe's part of a run's name: all that can change its results, but the data's contents.
 uint64_t ft_recipe_identity(const ft_recipe *recipe);
-
-// Whether two recipes choose the same in a section.
-bool ft_same_section(const ft_recipe *a, const ft_recipe *b, ft_section section);
 
 // The built-in components that a recipe uses and whose revision is not 0, as in "fedprox 1".
 const char *ft_recipe_revisions(ft_arena *arena, const ft_recipe *recipe);

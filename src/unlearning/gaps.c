@@ -56,19 +56,20 @@ static const mention *add_class(ft_gaps *gaps, const mention *at, const mention 
     return at;
 }
 
-ft_gaps ft_group_gaps(const ft_run *run, const ft_group *group, const ft_mark *marks) {
-    const ft_batch test = ft_test_rows(run);
+ft_gaps ft_group_gaps(const ft_dataset *dataset, const ft_group *group, ft_row_list test,
+                      const ft_prediction *predictions) {
     ft_arena *arena = ft_arena_create();
     mention *mentions = FT_NEW(arena, mention, 2 * test.count + 1), *end = mentions;
     int64_t *sizes = FT_NEW(arena, int64_t, group->values), groups = 0;
     for (int64_t i = 0; i < test.count; i++) {
-        const int32_t value = group->of_row[test.rows[i]], label = run->plain.labels[test.rows[i]];
+        const int32_t value = group->of_row[test.rows[i]],
+                      label = dataset->samples.labels[test.rows[i]];
         if (value < 0)
             continue;
         groups += sizes[value]++ == 0;
-        *end++ = (mention){label, value, true, marks[i].prediction == label};
-        if (marks[i].prediction != label)
-            *end++ = (mention){marks[i].prediction, value, false, true};
+        *end++ = (mention){label, value, true, predictions[i].label == label};
+        if (predictions[i].label != label)
+            *end++ = (mention){predictions[i].label, value, false, true};
     }
     qsort(mentions, end - mentions, sizeof *mentions, by_class_then_group);
     ft_gaps gaps = {NAN, NAN};

@@ -2,20 +2,14 @@
 
 #include <math.h>
 
-#include "base/elementary.h"
+#include "fedtrial/elementary.h"
+#include "unlearning/relatives.h"
 
 enum { OUT, IN };
 
 // A variance from a handful of shadows is noisy, so it is mixed with the candidates' mean variance,
 // which counts as this many more shadows.
 static const double PRIOR_SHADOWS = 4, LEAST_VARIANCE = 1e-12;
-
-const ft_mark *ft_candidate_margins(ft_arena *arena, ft_unlearner *self, const float *model) {
-    const ft_batch rows = {.samples = &self->run->plain,
-                           .rows = self->division.candidates,
-                           .count = 2 * self->division.pairs};
-    return ft_mark_rows(arena, self->run, model, rows, FT_MARGINS);
-}
 
 static ft_roc roc_of(double *scores, int64_t pairs) {
     for (int64_t i = 0; i < 2 * pairs; i++)
@@ -25,7 +19,7 @@ static ft_roc roc_of(double *scores, int64_t pairs) {
 }
 
 // The margin orders rows as the loss does, and still tells apart those whose loss rounds to 0.
-ft_roc ft_infer_by_loss(ft_arena *arena, const ft_mark *margins, int64_t pairs) {
+ft_roc ft_infer_by_loss(ft_arena *arena, const ft_prediction *margins, int64_t pairs) {
     double *scores = FT_NEW(arena, double, 2 * pairs);
     for (int64_t i = 0; i < 2 * pairs; i++)
         scores[i] = margins[i].value;
@@ -33,19 +27,18 @@ ft_roc ft_infer_by_loss(ft_arena *arena, const ft_mark *margins, int64_t pairs) 
 }
 
 // Welford's update. Each two shadows give every candidate one margin on each side.
-static void add_shadow(ft_unlearner *self, const float *model, int shadow, ft_shadow_fit *fits) {
-    ft_arena *arena = ft_arena_create();
-    const ft_mark *margins = ft_candidate_margins(arena, self, model);
-    const int64_t pairs = self->division.pairs;
+static void add_shadow(ft_arena *arena, const ft_unlearner *self, ft_models models, int shadow,
+                       ft_shadow_fit *fits) {
+    const ft_prediction *margins =
+        ft_predict(arena, self->round, models, self->split.candidates, FT_MARGINS);
+    const int64_t pairs = self->split.pairs;
     const int seen = (shadow + 1) / 2;
     for (int64_t i = 0; i < 2 * pairs; i++) {
-        const int side =
-            ft_shadow_swaps(self->run->request->seed, shadow, i % pairs) == (i >= pairs);
+        const int side = ft_shadow_swaps(self->setup->seed, shadow, i % pairs) == (i >= pairs);
         const double step = margins[i].value - fits[i].mean[side];
         fits[i].mean[side] += step / seen;
         fits[i].variance[side] += step * (margins[i].value - fits[i].mean[side]);
     }
-    ft_arena_destroy(arena);
 }
 
 static void settle_variances(ft_shadow_fit *fits, int64_t count, double freedom) {
@@ -60,22 +53,25 @@ static void settle_variances(ft_shadow_fit *fits, int64_t count, double freedom)
     }
 }
 
-ft_status ft_fit_shadows(ft_arena *arena, ft_unlearner *self, bool unlearned,
+ft_status ft_fit_shadows(ft_arena *arena, const ft_unlearner *self, bool unlearned,
                          const ft_shadow_fit **fits, ft_error *error) {
-    ft_run *run = self->run;
-    const int shadows = ft_recipe_shadows(run->recipe);
-    ft_shadow_fit *all = FT_NEW(arena, ft_shadow_fit, 2 * self->division.pairs);
-    float *model = FT_NEW(arena, float, run->size);
+    const ft_recipe *recipe = self->setup->recipe;
+    const int shadows = ft_recipe_shadows(recipe);
+    ft_shadow_fit *all = FT_NEW(arena, ft_shadow_fit, 2 * self->split.pairs);
     *fits = NULL;
     for (int i = 0; i < shadows; i++) {
-        bool diverged = false;
-        FT_TRY(ft_load_final(run, &run->recipe->references[FT_FIRST_SHADOW + 2 * i + unlearned],
-                             model, &diverged, error));
-        if (diverged)
-            return FT_OK;
-        add_shadow(self, model, i + 1, all);
+        ft_arena *scratch = ft_arena_create();
+        ft_models models;
+        const ft_status status = ft_load_models(
+            scratch, self->round, &recipe->references[FT_FIRST_SHADOW + 2 * i + unlearned], &models,
+            error);
+        if (status == FT_OK && models.global)
+            add_shadow(scratch, self, models, i + 1, all);
+        ft_arena_destroy(scratch);
+        if (status != FT_OK || !models.global)
+            return status;
     }
-    settle_variances(all, 2 * self->division.pairs, shadows / 2.0 - 1);
+    settle_variances(all, 2 * self->split.pairs, shadows / 2.0 - 1);
     *fits = all;
     return FT_OK;
 }
@@ -85,7 +81,7 @@ static double log_density(const ft_shadow_fit *fit, int side, double margin) {
     return -(gap * gap / fit->variance[side] + ft_log(fit->variance[side])) / 2;
 }
 
-ft_roc ft_infer_by_shadows(ft_arena *arena, const ft_mark *margins, const ft_shadow_fit *fits,
+ft_roc ft_infer_by_shadows(ft_arena *arena, const ft_prediction *margins, const ft_shadow_fit *fits,
                            int64_t pairs) {
     double *scores = FT_NEW(arena, double, 2 * pairs);
     for (int64_t i = 0; fits && i < 2 * pairs; i++)

@@ -5,13 +5,9 @@
 
 #include "stats/roc.h"
 #include "unlearning/departure.h"
-#include "unlearning/marks.h"
-
-// The candidates' margins under a model.
-const ft_mark *ft_candidate_margins(ft_arena *arena, ft_unlearner *self, const float *model);
 
 // By the loss alone. Not collective.
-ft_roc ft_infer_by_loss(ft_arena *arena, const ft_mark *margins, int64_t pairs);
+ft_roc ft_infer_by_loss(ft_arena *arena, const ft_prediction *margins, int64_t pairs);
 
 // What U-LiRA knows of one candidate: its margins over the shadows that never saw it, and that did.
 typedef struct {
@@ -19,11 +15,11 @@ typedef struct {
 } ft_shadow_fit;
 
 // From the shadows as they were `unlearned`, or before. NULL when one of them diverged.
-ft_status ft_fit_shadows(ft_arena *arena, ft_unlearner *self, bool unlearned,
+ft_status ft_fit_shadows(ft_arena *arena, const ft_unlearner *self, bool unlearned,
                          const ft_shadow_fit **fits, ft_error *error);
 
 // By the likelihood ratio. Not collective.
-ft_roc ft_infer_by_shadows(ft_arena *arena, const ft_mark *margins, const ft_shadow_fit *fits,
+ft_roc ft_infer_by_shadows(ft_arena *arena, const ft_prediction *margins, const ft_shadow_fit *fits,
                            int64_t pairs);
 
 #endif

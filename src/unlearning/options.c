@@ -1,9 +1,9 @@
-// The keys `forget` and `unlearn`, and what they cannot go with.
+#include "unlearning/options.h"
+
 #include <inttypes.h>
 
-#include "methods/methods.h"
-#include "unlearning/departure.h"
-#include "unlearning/leavers.h"
+#include "engine/clients.h"
+#include "unlearning/methods/methods.h"
 
 #define FORGET(...) FT_OPTION(ft_forget_options, __VA_ARGS__)
 
@@ -21,12 +21,6 @@ const ft_kind ft_forget_kind = {.name = "forget",
                                 .summary = "which training rows leave, and when",
                                 .common = forget_options,
                                 .common_size = sizeof(ft_forget_options)};
-
-const ft_unlearning ft_retrain = {
-    .component = {.name = "retrain", .summary = "the reference: train again without the data"}};
-
-const ft_unlearning ft_no_unlearning = {
-    .component = {.name = "none", .summary = "ignore the request, which gives the original model"}};
 
 static const ft_component *const methods[] = {&ft_retrain.component,
                                               &ft_no_unlearning.component,
@@ -60,15 +54,15 @@ const ft_component ft_u_lira = {.name = "u-lira",
                                 .options_size = sizeof(lira_options)};
 
 const ft_forget_options *ft_recipe_forget(const ft_recipe *recipe) {
-    return recipe->sections[FT_FORGET].common;
+    return ft_recipe_section(recipe, "forget")->common;
 }
 
 const ft_unlearning *ft_recipe_unlearning(const ft_recipe *recipe) {
-    return (const ft_unlearning *)recipe->sections[FT_UNLEARN].component;
+    return (const ft_unlearning *)ft_recipe_section(recipe, "unlearn")->component;
 }
 
 bool ft_recipe_forgets(const ft_recipe *recipe) {
-    return !ft_choice_is_default(&recipe->sections[FT_FORGET]);
+    return !ft_choice_is_default(ft_recipe_section(recipe, "forget"));
 }
 
 int64_t ft_recipe_departure(const ft_recipe *recipe) {
@@ -76,14 +70,14 @@ int64_t ft_recipe_departure(const ft_recipe *recipe) {
 }
 
 int ft_recipe_shadows(const ft_recipe *recipe) {
-    const ft_choice *audit = &recipe->sections[FT_AUDIT];
-    return audit->component == &ft_u_lira ? (int)((const lira_options *)audit->options)->shadows
-                                          : 0;
+    const ft_choice *audit = ft_recipe_section(recipe, "audit");
+    return ft_choice_is(audit, ft_u_lira.name)
+               ? (int)((const lira_options *)audit->options)->shadows
+               : 0;
 }
 
 static ft_status check_request(const ft_recipe *recipe, ft_error *error) {
     const ft_forget_options *forget = ft_recipe_forget(recipe);
-    const ft_method *method = ft_recipe_method(recipe);
     if (forget->client.count + forget->class.count + forget->samples.count == 0 &&
         forget->share == 1)
         return FT_REFUSE(error, "", "say what to forget: a client, a class, samples or a share");
@@ -91,13 +85,6 @@ static ft_status check_request(const ft_recipe *recipe, ft_error *error) {
         return FT_REFUSE(error, "round",
                          "data cannot leave after round %" PRId64 ": training ends after %" PRId64,
                          forget->round.count, ft_recipe_train(recipe)->rounds);
-    if (method != &ft_fedavg && method != &ft_fedprox)
-        return FT_REFUSE(error, "", "unlearning works on fedavg and fedprox, not on %s",
-                         method->component.name);
-    for (ft_section section = FT_ATTACK; section <= FT_AGGREGATE; section++)
-        if (!ft_choice_is_default(&recipe->sections[section]))
-            return FT_REFUSE(error, "", "unlearning assumes the mean of honest updates; remove %s",
-                             recipe->sections[section].kind->name);
     if (forget->shadow && forget->audited)
         return FT_REFUSE(error, "shadow", "a shadow trains on test rows, so it cannot be audited");
     if (ft_recipe_shadows(recipe) > 0 && !forget->audited)
@@ -106,15 +93,16 @@ static ft_status check_request(const ft_recipe *recipe, ft_error *error) {
 }
 
 ft_status ft_unlearning_check(const ft_recipe *recipe, ft_error *error) {
-    const ft_choice *unlearn = &recipe->sections[FT_UNLEARN], *audit = &recipe->sections[FT_AUDIT];
+    const ft_choice *unlearn = ft_recipe_section(recipe, "unlearn");
+    const ft_choice *audit = ft_recipe_section(recipe, "audit");
     if (ft_recipe_shadows(recipe) % 2)
         return ft_blame(FT_REFUSE(error, "shadows", "shadows come in pairs; give an even number"),
                         audit, error);
     if (ft_recipe_forgets(recipe))
-        return ft_blame(check_request(recipe, error), &recipe->sections[FT_FORGET], error);
-    const ft_choice *idle = unlearn->component != &ft_retrain.component ? unlearn
-                            : ft_recipe_shadows(recipe)                 ? audit
-                                                                        : NULL;
+        return ft_blame(check_request(recipe, error), ft_recipe_section(recipe, "forget"), error);
+    const ft_choice *idle = !ft_choice_is_default(unlearn) ? unlearn
+                            : ft_recipe_shadows(recipe)    ? audit
+                                                           : NULL;
     if (idle)
         return FT_REFUSE_AT(error, &idle->node,
                             "%s needs something to forget; add 'forget: {client: 0}'",

@@ -8,31 +8,33 @@ const char *const ft_side_effect_names[FT_SIDE_EFFECTS] = {[FT_MEAN_CHANGE] = "m
                                                            [FT_LOSS_DEVIATION] = "loss_deviation",
                                                            [FT_CHURN] = "churn"};
 
-ft_stayers ft_stayers_of(ft_arena *arena, const ft_run *run, const ft_division *division) {
-    const int64_t clients = run->partition.clients;
-    const ft_holdings *retained = &division->retained, *forgotten = &division->forgotten;
-    const ft_stayers stayers = {run, retained, FT_NEW(arena, bool, clients),
-                                FT_NEW(arena, bool, run->plain.outputs)};
+ft_stayers ft_stayers_of(ft_arena *arena, const ft_setup *setup, const ft_forget_split *split) {
+    const int64_t clients = setup->partition->clients;
+    const ft_holdings *retained = &split->retained, *forgotten = &split->forgotten;
+    const ft_stayers stayers = {setup, retained, FT_NEW(arena, bool, clients),
+                                FT_NEW(arena, bool, setup->dataset->samples.outputs)};
     for (int64_t client = 0; client < clients; client++)
         stayers.stays[client] = ft_rows_held(retained, client) > 0;
-    const ft_integers exclude = ft_recipe_train(run->recipe)->exclude;
+    const ft_integers exclude = ft_recipe_train(setup->recipe)->exclude;
     for (int64_t i = 0; i < exclude.count; i++)
         stayers.stays[exclude.values[i]] = false;
     for (int64_t i = 0; i < forgotten->start[clients]; i++)
-        stayers.lost[run->plain.labels[forgotten->rows[i]]] = true;
+        stayers.lost[setup->dataset->samples.labels[forgotten->rows[i]]] = true;
     for (int64_t client = 0; client < clients; client++)
         for (int64_t i = retained->start[client]; i < retained->start[client + 1]; i++)
-            stayers.lost[run->plain.labels[retained->rows[i]]] &= !stayers.stays[client];
+            stayers.lost[setup->dataset->samples.labels[retained->rows[i]]] &=
+                !stayers.stays[client];
     return stayers;
 }
 
-double ft_lost_class_accuracy(const ft_stayers *stayers, const ft_mark *marks) {
-    const ft_batch test = ft_test_rows(stayers->run);
+double ft_lost_class_accuracy(const ft_stayers *stayers, const ft_prediction *predictions) {
+    const ft_partition *partition = stayers->setup->partition;
+    const ft_holdings *test = &partition->splits[FT_TEST];
     int64_t rows = 0, correct = 0;
-    for (int64_t i = 0; i < test.count; i++) {
-        const int32_t label = test.samples->labels[test.rows[i]];
+    for (int64_t i = 0; i < test->start[partition->clients]; i++) {
+        const int32_t label = stayers->setup->dataset->samples.labels[test->rows[i]];
         rows += stayers->lost[label];
-        correct += stayers->lost[label] && marks[i].prediction == label;
+        correct += stayers->lost[label] && predictions[i].label == label;
     }
     return rows ? (double)correct / (double)rows : NAN;
 }
@@ -42,30 +44,30 @@ typedef struct {
     double loss, weight;
 } change;
 
-static change change_of(const ft_stayers *stayers, int64_t client, const ft_mark *after,
-                        const ft_mark *before) {
-    const ft_holdings *test = &stayers->run->partition.splits[FT_TEST];
+static change change_of(const ft_stayers *stayers, int64_t client, const ft_prediction *after,
+                        const ft_prediction *before) {
+    const ft_holdings *test = &stayers->setup->partition->splits[FT_TEST];
     change sum = {.weight = (double)ft_rows_held(stayers->retained, client)};
     for (int64_t i = test->start[client]; stayers->stays[client] && i < test->start[client + 1];
          i++) {
-        const int32_t label = stayers->run->plain.labels[test->rows[i]];
+        const int32_t label = stayers->setup->dataset->samples.labels[test->rows[i]];
         if (stayers->lost[label])
             continue;
         sum.rows++;
-        sum.gained += (after[i].prediction == label) - (before[i].prediction == label);
-        sum.churned += after[i].prediction != before[i].prediction;
+        sum.gained += (after[i].label == label) - (before[i].label == label);
+        sum.churned += after[i].label != before[i].label;
         sum.loss += (double)after[i].value - before[i].value;
     }
     sum.loss /= (double)FT_MAX(sum.rows, 1);
     return sum;
 }
 
-void ft_side_effects(ft_arena *arena, const ft_stayers *stayers, const ft_mark *after,
-                     const ft_mark *before, double *effects, double *changes) {
-    change *judged = FT_NEW(arena, change, stayers->run->partition.clients), total = {0};
+void ft_side_effects(ft_arena *arena, const ft_stayers *stayers, const ft_prediction *after,
+                     const ft_prediction *before, double *effects, double *changes) {
+    change *judged = FT_NEW(arena, change, stayers->setup->partition->clients), total = {0};
     int64_t count = 0, harmed = 0;
     double sum = 0, drop = -INFINITY, deviation = 0;
-    for (int64_t client = 0; client < stayers->run->partition.clients; client++) {
+    for (int64_t client = 0; client < stayers->setup->partition->clients; client++) {
         const change own = change_of(stayers, client, after, before);
         if (own.rows == 0)
             continue;

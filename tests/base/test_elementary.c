@@ -2,8 +2,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/elementary.h"
 #include "base/random.h"
+#include "fedtrial/elementary.h"
 #include "support/support.h"
 
 enum { DRAWS = 200000 };

@@ -1,1 +1,2 @@
 ft_test(engine cohort USES ft_study)
+ft_mpi_test(engine exchange RANKS 3 USES ft_engine)

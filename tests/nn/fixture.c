@@ -79,23 +79,23 @@ fixture *make_fixture(ft_arena *arena, const plain_net *net, int rows, uint64_t 
     assert_ok(ft_model_build(arena, &architecture, &loss, f->samples, &f->model, &error), &error);
     f->net = ft_net_create(arena, f->model);
     f->size = ft_model_span(f->model, FT_WHOLE).size;
-    f->count = ft_model_parameters(f->model, FT_WHOLE);
+    f->count = ft_model_parameters(f->model);
 
     // Jittered, so that GroupNorm's scales are not all 1.
-    float *portable = FT_NEW(arena, float, f->count);
+    float *unpacked = FT_NEW(arena, float, f->count);
     const float *jitter = random_floats(f, f->count, 0.8, 2.5);
-    ft_model_initialise(f->model, seed, portable);
+    ft_model_initialise(f->model, seed, unpacked);
     f->plain = FT_NEW(arena, double, f->count);
     for (size_t i = 0; i < f->count; i++)
-        f->plain[i] = portable[i] = portable[i] != 0 ? portable[i] * jitter[i] : jitter[i] - 1.5F;
+        f->plain[i] = unpacked[i] = unpacked[i] != 0 ? unpacked[i] * jitter[i] : jitter[i] - 1.5F;
     f->parameters = FT_NEW(arena, float, f->size);
-    ft_model_import(f->model, FT_WHOLE, portable, f->parameters);
+    ft_model_pack(f->model, unpacked, f->parameters);
     return f;
 }
 
 float *random_flat(fixture *f, double low, double high) {
     float *flat = FT_NEW(f->arena, float, f->size);
-    ft_model_import(f->model, FT_WHOLE, random_floats(f, f->count, low, high), flat);
+    ft_model_pack(f->model, random_floats(f, f->count, low, high), flat);
     return flat;
 }
 
@@ -104,9 +104,9 @@ float *copy_flat(const fixture *f, const float *flat) {
 }
 
 float *exported(const fixture *f, const float *flat) {
-    float *portable = FT_NEW(f->arena, float, f->count);
-    ft_model_export(f->model, FT_WHOLE, flat, portable);
-    return portable;
+    float *unpacked = FT_NEW(f->arena, float, f->count);
+    ft_model_unpack(f->model, flat, unpacked);
+    return unpacked;
 }
 
 void check_flat(const fixture *f, const float *flat, double scale, const double *expected,
@@ -121,7 +121,7 @@ void check_flat(const fixture *f, const float *flat, double scale, const double 
                      actual[i] * scale, expected[i]);
 
     float *clean = FT_NEW(f->arena, float, f->size);
-    ft_model_import(f->model, FT_WHOLE, actual, clean);
+    ft_model_pack(f->model, actual, clean);
     for (size_t i = 0; i < f->size; i++)
         assert_true(flat[i] == clean[i]); // so the padding is 0
 }

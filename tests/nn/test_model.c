@@ -37,9 +37,9 @@ static void named_models_have_their_known_sizes(void **state) {
         {"cnn-gn", &colour, 2193674, 2570}};
     for (int i = 0; i < FT_COUNT(cases); i++) {
         const ft_model *model = build(*state, cases[i].name, cases[i].samples);
-        assert_int_equal(ft_model_parameters(model, FT_WHOLE), cases[i].whole);
-        assert_int_equal(ft_model_parameters(model, FT_HEAD), cases[i].head);
-        assert_int_equal(ft_model_parameters(model, FT_BODY), cases[i].whole - cases[i].head);
+        assert_int_equal(ft_model_parameters(model), cases[i].whole);
+        assert_int_equal(ft_group_parameters(model, "head"), cases[i].head);
+        assert_int_equal(ft_group_parameters(model, "body"), cases[i].whole - cases[i].head);
         const ft_model_cost cost = ft_model_estimate(model, 10);
         assert_true(cost.train_seconds > cost.score_seconds && cost.score_seconds > 0);
         assert_true(cost.net_bytes > 4.0 * cases[i].whole && cost.net_bytes < 64e6);
@@ -50,67 +50,71 @@ static const char *const small =
     "{layers: [{conv: 4, kernel: 3}, {groupnorm: 2}, pool, {dense: 30}, {dropout: 0.2}]}";
 
 static void tensors_have_the_shapes_of_pytorch(void **state) {
-    const char *expected[] = {"0 weight 4 3 3 3", "0 bias 4",  "1 weight 4",     "1 bias 4",
-                              "2 weight 30 900",  "2 bias 30", "3 weight 10 30", "3 bias 10"};
-    int count = 0;
-    const ft_tensor *tensors = ft_model_tensors(build(*state, small, &colour), &count);
-    assert_int_equal(count, FT_COUNT(expected));
+    const char *expected[] = {"0.weight 4 3 3 3", "0.bias 4",  "1.weight 4",     "1.bias 4",
+                              "2.weight 30 900",  "2.bias 30", "3.weight 10 30", "3.bias 10"};
+    const ft_model *model = build(*state, small, &colour);
+    assert_null(ft_model_tensor(model, FT_COUNT(expected)));
     size_t offset = 0;
     for (int i = 0; i < FT_COUNT(expected); i++) {
-        const char *text = ft_format(*state, "%d %s", tensors[i].layer, tensors[i].name);
+        const ft_tensor *tensor = ft_model_tensor(model, i);
+        const char *text = tensor->name;
         size_t size = 1;
-        for (int d = 0; d < tensors[i].dimensions; d++) {
-            text = ft_format(*state, "%s %d", text, (int)tensors[i].shape[d]);
-            size *= tensors[i].shape[d];
+        for (int d = 0; d < tensor->dimensions; d++) {
+            text = ft_format(*state, "%s %d", text, (int)tensor->shape[d]);
+            size *= tensor->shape[d];
         }
         assert_string_equal(text, expected[i]);
-        assert_true(tensors[i].offset == offset && tensors[i].size == size);
+        assert_true(tensor->first == offset && tensor->count == size);
         offset += size;
     }
 }
 
-static void parts_convert_like_the_whole(void **state) {
+static void groups_choose_tensors_by_name(void **state) {
     const ft_model *model = build(*state, small, &colour);
-    const size_t count = ft_model_parameters(model, FT_WHOLE),
-                 size = ft_model_span(model, FT_WHOLE).size;
-    float *portable = FT_NEW(*state, float, count), *back = FT_NEW(*state, float, count);
+    assert_int_equal(ft_group_parameters(model, ""), 0);
+    assert_int_equal(ft_group_parameters(model, "*"), ft_model_parameters(model));
+    assert_int_equal(ft_group_parameters(model, "*.bias"), 4 + 4 + 30 + 10);
+    assert_int_equal(ft_group_parameters(model, "1.*, head,3.bias"), 8 + 310);
+}
+
+static void tensors_convert_like_the_whole(void **state) {
+    const ft_model *model = build(*state, small, &colour);
+    const size_t count = ft_model_parameters(model), size = ft_model_span(model, FT_WHOLE).size;
+    float *unpacked = FT_NEW(*state, float, count), *back = FT_NEW(*state, float, count);
     float *whole = FT_NEW(*state, float, size), *pieces = FT_NEW(*state, float, size);
     for (size_t i = 0; i < count; i++)
-        portable[i] = (float)(i + 1);
+        unpacked[i] = (float)(i + 1);
     memset(pieces, 0xFF, size * sizeof *pieces);
-    ft_model_import(model, FT_WHOLE, portable, whole);
-    size_t start = 0;
-    for (int part = FT_BODY; part <= FT_HEAD; part++) {
-        const ft_span span = ft_model_span(model, part);
-        assert_true(span.offset % 16 == 0 && span.size % 16 == 0);
-        ft_model_import(model, part, portable + start, pieces + span.offset);
-        ft_model_export(model, part, whole + span.offset, back + start);
-        start += ft_model_parameters(model, part);
+    ft_model_pack(model, unpacked, whole);
+    const ft_tensor *tensor = NULL;
+    for (int i = 0; (tensor = ft_model_tensor(model, i)); i++) {
+        assert_true(tensor->offset % 16 == 0 && tensor->size % 16 == 0);
+        assert_int_equal(tensor->in_head, tensor->offset >= ft_model_span(model, FT_HEAD).offset);
+        ft_tensor_pack(model, i, unpacked + tensor->first, pieces + tensor->offset);
+        ft_tensor_unpack(model, i, whole + tensor->offset, back + tensor->first);
     }
     assert_memory_equal(pieces, whole, size * sizeof *whole);
-    assert_memory_equal(back, portable, count * sizeof *back);
+    assert_memory_equal(back, unpacked, count * sizeof *back);
 }
 
 static void initial_weights_are_uniform_within_the_fan_in_bound(void **state) {
     const ft_model *model = build(*state, small, &colour);
-    const size_t total = ft_model_parameters(model, FT_WHOLE);
+    const size_t total = ft_model_parameters(model);
     float *values = FT_NEW(*state, float, total), *others = FT_NEW(*state, float, total);
     ft_model_initialise(model, 1, values);
     ft_model_initialise(model, 2, others);
     assert_memory_not_equal(values, others, total * sizeof *values);
     const double fan_in[] = {27, 0, 900, 30};
-    int count = 0;
-    const ft_tensor *tensors = ft_model_tensors(model, &count);
-    for (const ft_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
-        const double n = (double)tensor->size;
+    const ft_tensor *tensor = NULL;
+    for (int t = 0; (tensor = ft_model_tensor(model, t)); t++) {
+        const double n = (double)tensor->count;
         double sum = 0, squares = 0;
-        for (size_t i = tensor->offset; i < tensor->offset + tensor->size; i++) {
-            const double unit = values[i] * sqrt(fan_in[tensor->layer]);
-            assert_true(tensor->layer == 1 ? values[i] == (tensor->name[0] == 'w')
-                                           : fabs(unit) <= 1);
+        for (size_t i = tensor->first; i < tensor->first + tensor->count; i++) {
+            const double unit = values[i] * sqrt(fan_in[t / 2]);
+            assert_true(t / 2 == 1 ? values[i] == (t % 2 == 0) : fabs(unit) <= 1);
             sum += unit, squares += unit * unit;
         }
-        if (tensor->layer == 1)
+        if (t / 2 == 1)
             continue;
         assert_near(sum / n, 0, 4 * sqrt(1 / (3 * n)));
         assert_near(squares / n, 1.0 / 3, 4 * sqrt(4 / (45 * n)));
@@ -123,12 +127,12 @@ static void a_missing_bias_stays_zero(void **state) {
         .shape = {1, 1, 2}, .values = (float[]){1, 2}, .outputs = 2, .labels = &label};
     const ft_model *model = build(*state, "{name: logistic, bias: false}", &samples);
     const size_t size = ft_model_span(model, FT_WHOLE).size;
-    float *flat = FT_NEW(*state, float, size), portable[4];
+    float *flat = FT_NEW(*state, float, size), unpacked[4];
     const ft_batch batch = {&samples, &label, .count = 1};
     assert_near(ft_net_descend(ft_net_create(*state, model), flat, &batch, 1, &(ft_step){.lr = 1}),
                 log(2), 1e-7);
-    ft_model_export(model, FT_WHOLE, flat, portable);
-    assert_memory_equal(portable, ((float[]){0.5F, 1, -0.5F, -1}), sizeof portable);
+    ft_model_unpack(model, flat, unpacked);
+    assert_memory_equal(unpacked, ((float[]){0.5F, 1, -0.5F, -1}), sizeof unpacked);
     int others = -4;
     for (size_t i = 0; i < size; i++)
         others += flat[i] != 0;
@@ -142,26 +146,26 @@ static void the_mean_model_is_its_outputs(void **state) {
     ft_error error;
     assert_ok(try_build(*state, "{name: mean, start: 3}", "squared", &samples, &model, &error),
               &error);
-    int count = 0;
-    const ft_tensor *tensor = ft_model_tensors(model, &count);
-    assert_true(count == 1 && tensor->size == 2 && ft_model_parameters(model, FT_WHOLE) == 2);
-    assert_string_equal(tensor->name, "bias");
+    const ft_tensor *tensor = ft_model_tensor(model, 0);
+    assert_true(!ft_model_tensor(model, 1) && tensor->count == 2 &&
+                ft_model_parameters(model) == 2);
+    assert_string_equal(tensor->name, "0.bias");
     assert_string_equal(ft_model_loss(model), "squared");
     assert_true(ft_model_depth(model) == 1 && ft_model_start_digest(model) == 0);
 
     const size_t size = ft_model_span(model, FT_WHOLE).size;
-    float *flat = FT_NEW(*state, float, size), *gradient = FT_NEW(*state, float, size), portable[2];
-    ft_model_initialise(model, 5, portable);
-    ft_model_import(model, FT_WHOLE, portable, flat);
+    float *flat = FT_NEW(*state, float, size), *gradient = FT_NEW(*state, float, size), unpacked[2];
+    ft_model_initialise(model, 5, unpacked);
+    ft_model_pack(model, unpacked, flat);
     ft_net *net = ft_net_create(*state, model);
     const ft_batch batch = {&samples, (int32_t[]){0, 1}, .count = 2};
     // The residuals are (3, 4) and (0, 1).
     assert_near(ft_net_clipped_gradient(net, flat, &batch, 2.5F, gradient), 13, 0);
-    ft_model_export(model, FT_WHOLE, gradient, portable);
-    assert_memory_equal(portable, ((float[]){1.5F, 3}), sizeof portable);
+    ft_model_unpack(model, gradient, unpacked);
+    assert_memory_equal(unpacked, ((float[]){1.5F, 3}), sizeof unpacked);
     assert_near(ft_net_descend(net, flat, &batch, 1, &(ft_step){.lr = 1}), 13, 0);
-    ft_model_export(model, FT_WHOLE, flat, portable);
-    assert_memory_equal(portable, ((float[]){1.5F, 0.5F}), sizeof portable);
+    ft_model_unpack(model, flat, unpacked);
+    assert_memory_equal(unpacked, ((float[]){1.5F, 0.5F}), sizeof unpacked);
 }
 
 static void a_missing_bias_is_no_part_of_the_clipped_norm(void **state) {
@@ -218,7 +222,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(named_models_have_their_known_sizes),
         ARENA_TEST(tensors_have_the_shapes_of_pytorch),
-        ARENA_TEST(parts_convert_like_the_whole),
+        ARENA_TEST(groups_choose_tensors_by_name),
+        ARENA_TEST(tensors_convert_like_the_whole),
         ARENA_TEST(initial_weights_are_uniform_within_the_fan_in_bound),
         ARENA_TEST(a_missing_bias_stays_zero),
         ARENA_TEST(the_mean_model_is_its_outputs),

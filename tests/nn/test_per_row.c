@@ -1,4 +1,4 @@
-// Curvature, clipped gradients, margins, forgetting and edited rows, against the reference.
+// Curvature, clipped gradients, margins, loss terms and edited rows, against the reference.
 #include <math.h>
 #include <string.h>
 
@@ -208,7 +208,47 @@ static void margins_are_the_log_odds_of_the_label(void **state) {
     }
 }
 
-static void forgetting_matches_finite_differences(void **state) {
+// Turns the loss -ln p into -ln(1 - p / 2).
+static void forget(void *context, const ft_loss_rows *chunk) {
+    (void)context;
+    const ft_matrix gradients = chunk->logit_gradients;
+    for (int64_t row = 0; row < chunk->count; row++) {
+        const double p = exp(-(double)chunk->losses[row]);
+        for (int i = 0; i < gradients.width; i++)
+            gradients.values[row * gradients.stride + i] *= (float)(-p / (2 - p));
+        chunk->losses[row] = (float)-log1p(-p / 2);
+    }
+}
+
+// Gives the features the gradient that the head would give them, and the head none.
+static void move_to_features(void *head, const ft_loss_rows *chunk) {
+    const ft_matrix from = chunk->logit_gradients, to = chunk->feature_gradients;
+    for (int64_t row = 0; row < chunk->count; row++)
+        for (int unit = 0; unit < from.width; unit++) {
+            float *gradient = &from.values[row * from.stride + unit];
+            for (int i = 0; i < to.width; i++)
+                to.values[row * to.stride + i] += *gradient * ((float *)head)[unit * to.width + i];
+            *gradient = 0;
+        }
+}
+
+static void a_term_on_features_reaches_the_body(void **state) {
+    const plain_net net = {{1, 1, 4}, 3, {UNITS(7), UNITS(5)}, NULL};
+    fixture *f = make_fixture(*state, &net, 70, 0);
+    const size_t head = f->count - ft_group_parameters(f->model, "head");
+    double *expected = FT_NEW(*state, double, f->count);
+    for (int row = 0; row < f->batch.count; row++)
+        plain_run(&net, f->plain, &f->batch, row, true, expected);
+    memset(expected + head, 0, (f->count - head) * sizeof *expected);
+    f->batch.term = (ft_loss_term){move_to_features, exported(f, f->parameters) + head};
+    float *gradient = dirty_flat(f);
+    ft_net_gradient(f->net, f->parameters, &f->batch, gradient);
+    check_flat(f, gradient, (double)f->batch.count, expected, 2e-5);
+    ft_net_clipped_gradient(f->net, f->parameters, &f->batch, 1e9F, gradient);
+    check_flat(f, gradient, 1, expected, 2e-5);
+}
+
+static void a_term_on_logits_matches_finite_differences(void **state) {
     const plain_net nets[] = {{{1, 1, 4}, 3, {UNITS(5)}, NULL}, cases[1].net};
     for (int n = 0; n < FT_COUNT(nets); n++) {
         fixture *f = make_fixture(*state, &nets[n], 6, n);
@@ -226,7 +266,7 @@ static void forgetting_matches_finite_differences(void **state) {
             }
             f->plain[i] = centre;
         }
-        f->batch.forgets = true;
+        f->batch.term.apply = forget;
         float *gradient = dirty_flat(f);
         assert_near(ft_net_gradient(f->net, f->parameters, &f->batch, gradient), loss, 1e-5);
         check_flat(f, gradient, (double)f->batch.count, expected, 2e-5);
@@ -236,12 +276,12 @@ static void forgetting_matches_finite_differences(void **state) {
 static void certainty_overflows_nothing(void **state) {
     fixture *f = make_fixture(*state, &(plain_net){.input = {1, 1, 1}, .outputs = 3}, 1, 0);
     for (int sign = -1; sign <= 1; sign += 2) {
-        float portable[6] = {0}, margin = 0, *gradient = dirty_flat(f);
-        portable[3 + f->samples->labels[f->batch.rows[0]]] = (float)sign * 1000;
-        ft_model_import(f->model, FT_WHOLE, portable, f->parameters);
+        float unpacked[6] = {0}, margin = 0, *gradient = dirty_flat(f);
+        unpacked[3 + f->samples->labels[f->batch.rows[0]]] = (float)sign * 1000;
+        ft_model_pack(f->model, unpacked, f->parameters);
         ft_net_margins(f->net, f->parameters, &f->batch, &margin);
         assert_near(margin, sign * 1000 - log(2), 1e-4);
-        f->batch.forgets = true;
+        f->batch.term.apply = forget;
         assert_near(ft_net_gradient(f->net, f->parameters, &f->batch, gradient),
                     sign > 0 ? log(2) : 0, 1e-6);
         check_flat(f, gradient, 1, (double[6]){0}, 0);
@@ -282,7 +322,8 @@ int main(int argc, char **argv) {
         ARENA_TEST(an_empty_batch_gives_zeros),
         ARENA_TEST(no_result_depends_on_an_earlier_call),
         ARENA_TEST(margins_are_the_log_odds_of_the_label),
-        ARENA_TEST(forgetting_matches_finite_differences),
+        ARENA_TEST(a_term_on_logits_matches_finite_differences),
+        ARENA_TEST(a_term_on_features_reaches_the_body),
         ARENA_TEST(certainty_overflows_nothing),
         ARENA_TEST(edited_rows_act_like_an_edited_copy),
     };

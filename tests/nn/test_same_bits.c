@@ -93,16 +93,14 @@ static uint64_t digest_passes(fixture *f, const plain_net *net) {
     step.correction = random_flat(f, -1, 1);
     ft_net_descend(f->net, f->parameters, &f->batch, 1, &(ft_step){.lr = 0.01F});
     digest = digest_floats(digest, f->parameters, f->size);
-    f->batch.forgets = !net->loss;
     ft_net_descend(f->net, f->parameters, &f->batch, 1, &step);
     return digest_floats(digest_floats(digest, f->parameters, f->size), step.velocity, f->size);
 }
 
 // The first layer's outputs, and then many gradients, lie around the least normal number.
 static uint64_t subnormal_case(fixture *f, const plain_net *net) {
-    int count = 0;
-    const ft_tensor *tensors = ft_model_tensors(f->model, &count);
-    for (size_t i = 0; i < tensors[1].flat.offset + tensors[1].flat.size; i++)
+    const ft_tensor *bias = ft_model_tensor(f->model, 1);
+    for (size_t i = 0; i < bias->offset + bias->size; i++)
         f->parameters[i] *= 0x1p-124F;
     return digest_passes(f, net);
 }
@@ -113,7 +111,7 @@ static uint64_t blown_up_case(fixture *f, const plain_net *net) {
     const float poisons[] = {NAN, INFINITY, -INFINITY, 3e38F, -3e38F};
     float *weights = exported(f, f->parameters);
     weights[ft_random_below(&f->stream, f->count)] = poisons[net->outputs % FT_COUNT(poisons)];
-    ft_model_import(f->model, FT_WHOLE, weights, f->parameters);
+    ft_model_pack(f->model, weights, f->parameters);
     return digest_scores(0, f);
 }
 

@@ -116,10 +116,10 @@ static void a_model_without_a_body_ignores_body_steps(void **state) {
 }
 
 static void check_blow_up(const fixture *f, size_t entry, float poison) {
-    float *portable = exported(f, f->parameters), *flat = copy_flat(f, f->parameters), loss = 0;
+    float *unpacked = exported(f, f->parameters), *flat = copy_flat(f, f->parameters), loss = 0;
     int32_t prediction = 0;
-    portable[entry] = poison;
-    ft_model_import(f->model, FT_WHOLE, portable, flat);
+    unpacked[entry] = poison;
+    ft_model_pack(f->model, unpacked, flat);
     ft_net_score(f->net, flat, &(ft_batch){f->samples, f->batch.rows, .count = 1}, &loss,
                  &prediction);
     assert_false(isfinite(loss));
@@ -144,10 +144,9 @@ static void a_blow_up_shows_in_the_loss_and_leaves_no_trace(void **state) {
     for (int n = 0; n < FT_COUNT(nets); n++) {
         const fixture *f = make_fixture(*state, &nets[n], 9, n);
         const float *clean = after_steps(f, &(ft_step){.lr = 0.1F});
-        int count = 0;
-        const ft_tensor *tensors = ft_model_tensors(f->model, &count);
-        for (int i = 0; i < 3 * count; i++)
-            check_blow_up(f, tensors[i / 3].offset + tensors[i / 3].size - 1, poisons[i % 3]);
+        const ft_tensor *tensor = NULL;
+        for (int i = 0; (tensor = ft_model_tensor(f->model, i / 3)); i++)
+            check_blow_up(f, tensor->first + tensor->count - 1, poisons[i % 3]);
         assert_memory_equal(after_steps(f, &(ft_step){.lr = 0.1F}), clean, f->size * sizeof *clean);
     }
 }

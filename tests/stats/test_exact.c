@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "fedtrial/elementary.h"
 #include "stats/bracket.h"
 #include "stats/normal.h"
-#include "stats/pseudo_inverse.h"
 #include "support/support.h"
 
 static void the_normal_tail_is_good_to_rounding(void **state) {

@@ -63,13 +63,13 @@ static void pool_with_argmax(ft_shape shape, const float *x, const int32_t *plac
     for (int row = 0, at = 0; row < shape.height / 2; row++)
         for (int column = 0; column < shape.width / 2; column++, at += shape.channels, places += 4)
             for (int c = 0; c < shape.channels; c += LANES) {
-                floats values[4], numbers[4], argmax;
+                floats values[4], numbers[4], chosen;
                 read_window(shape, x + c, row, column, values);
                 FOR_UNROLLED (patch, 4)
                     numbers[patch] = (floats)((ints){0} + places[patch]);
-                store_first(y + at + c, max_pool_relu(values, numbers, &argmax),
+                store_first(y + at + c, max_pool_relu(values, numbers, &chosen),
                             shape.channels - c);
-                store_first(argmax + at + c, argmax, shape.channels - c);
+                store_first(argmax + at + c, chosen, shape.channels - c);
             }
 }
 

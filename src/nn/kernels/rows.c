@@ -74,7 +74,7 @@ static void transpose(float *to, size_t to_pitch, const float *from, size_t from
         }
 }
 
-INLINE void mix_strip(const ft_matrix *matrix, ft_mixed to, ft_mixed from, ft_sums sums, int n,
+INLINE void mix_strip(const ft_mixing *matrix, ft_mixed to, ft_mixed from, ft_sums sums, int n,
                       int count, int lanes) {
     floats x[FT_MIX_ROWS][MIX_STRIP];
     FOR_UNROLLED (j, FT_MIX_ROWS) {
@@ -96,7 +96,7 @@ INLINE void mix_strip(const ft_matrix *matrix, ft_mixed to, ft_mixed from, ft_su
     }
 }
 
-INLINE void mix_rows(const ft_matrix *matrix, int length, ft_mixed to, ft_mixed from,
+INLINE void mix_rows(const ft_mixing *matrix, int length, ft_mixed to, ft_mixed from,
                      ft_sums sums) {
     int n = 0;
     for (; n + MIX_STRIP * LANES <= length; n += MIX_STRIP * LANES)
@@ -105,7 +105,7 @@ INLINE void mix_rows(const ft_matrix *matrix, int length, ft_mixed to, ft_mixed 
         mix_strip(matrix, to, from, sums, n, 1, length - n);
 }
 
-static void mix(const ft_matrix *matrix, int length, ft_mixed to, ft_mixed from, ft_sums sums) {
+static void mix(const ft_mixing *matrix, int length, ft_mixed to, ft_mixed from, ft_sums sums) {
     if (sums == FT_SUMS_SET)
         mix_rows(matrix, length, to, from, FT_SUMS_SET);
     else

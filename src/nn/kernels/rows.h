@@ -10,7 +10,7 @@ enum { FT_MIX_ROWS = 6 };
 
 typedef struct {
     float at[FT_MIX_ROWS][FT_MIX_ROWS];
-} ft_matrix;
+} ft_mixing;
 
 typedef struct {
     float *first;
@@ -35,7 +35,7 @@ typedef struct {
     void (*transpose)(float *to, size_t to_pitch, const float *from, size_t from_pitch, int rows,
                       int columns);
     // Row i of `to` takes the sum of matrix[i][j] times row j of `from`: written as `sums` says.
-    void (*mix)(const ft_matrix *matrix, int length, ft_mixed to, ft_mixed from, ft_sums sums);
+    void (*mix)(const ft_mixing *matrix, int length, ft_mixed to, ft_mixed from, ft_sums sums);
     // Returns one row's loss, and sets `gradients` to its gradient times `scale`.
     float (*cross_entropy)(const float *logits, int classes, int label, float scale,
                            float *gradients);

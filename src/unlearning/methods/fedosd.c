@@ -1,26 +1,28 @@
 #include <math.h>
 #include <string.h>
 
-#include "stats/pseudo_inverse.h"
-#include "unlearning/departure.h"
+#include "methods.h"
 
 typedef struct {
     int64_t rounds, steps;
 } options;
 
 static const ft_option option_table[] = {
-    FT_RECOVERY_OPTION(options, "[0, 100000]", "rounds of recovery"),
+    FT_OPTION(options, rounds, FT_INTEGER, "2", "[0, 100000]", "rounds of recovery"),
     FT_OPTION(options, steps, FT_INTEGER, "5", "[1, 100000]",
               "orthogonal steps, of two rounds each"),
     {0}};
 
-enum { ORIGINAL, WISH, VECTORS }; // w_o, and the leavers' update g
+enum { ORIGINAL, FORGET_UPDATE, VECTORS }; // w_o, and the leavers' update g
+
+enum { MOST_MEMBERS = 1000 }; // it solves a system of this order
 
 // Directions that are weaker than this, against the strongest, are rounding in float32 products.
 static const double WEAKEST = 1e-10;
 
 static int64_t rounds(const void *chosen, int64_t round) {
-    return 2 * ((const options *)chosen)->steps + ft_recovery_rounds(chosen, round);
+    (void)round;
+    return 2 * ((const options *)chosen)->steps + ((const options *)chosen)->rounds;
 }
 
 static bool recovers(const ft_departure *departure) {
@@ -34,64 +36,60 @@ static void prepare(ft_departure *departure) {
     if (recovers(departure))
         return;
     departure->side = departure->step % 2 ? FT_FORGOTTEN : FT_RETAINED;
-    ft_unlearner_of(departure)->run->keeps_messages = departure->side == FT_RETAINED;
+    departure->bypasses_method = true;
+    departure->this_round->keeps_messages |= departure->side == FT_RETAINED;
+}
+
+// The leavers descend -ln(1 - p / 2), with p = exp(-cross-entropy). Its gradient is the
+// cross-entropy's times -p / (2 - p).
+static void unlearning_loss(void *context, const ft_loss_rows *batch) {
+    (void)context;
+    const ft_matrix gradients = batch->logit_gradients;
+    for (int64_t row = 0; row < batch->count; row++) {
+        const double chance = ft_exp(-(double)batch->losses[row]);
+        for (int i = 0; i < gradients.width; i++)
+            gradients.values[row * gradients.stride + i] *= (float)(-chance / (2 - chance));
+        batch->losses[row] = (float)-ft_log1p(-chance / 2);
+    }
 }
 
 static void train(ft_client *client, const ft_departure *departure) {
-    ((ft_worker *)client)->forgets = departure->side == FT_FORGOTTEN;
+    if (departure->side == FT_FORGOTTEN)
+        client->loss_term.apply = unlearning_loss;
     ft_train_as_usual(client);
 }
 
-// G G^T, then G g. Entries that are not finite have already made the run diverge.
-static double *products(ft_arena *arena, const ft_run *run, const float *wish) {
-    const ft_messages *messages = &run->messages;
-    const int64_t n = run->member_count;
-    ft_wide *sums = FT_NEW(arena, ft_wide, (n + 1) * n);
-    for (int64_t i = 0; i <= n; i++)
-        for (int64_t j = 0; j < FT_MIN(i + 1, n); j++)
-            ft_messages_dot(messages, i < n ? messages->values + i * messages->width : wish,
-                            messages->values + j * messages->width, &sums[i * n + j]);
-    ft_comm_sum_wide(run->comm, sums, (n + 1) * n);
-    double *values = FT_NEW(arena, double, (n + 1) * n);
-    for (int64_t i = 0; i < (n + 1) * n; i++)
-        values[i] = ft_wide_value(sums[i]);
-    return values;
-}
-
 // g - G^T (G G^T)^+ G g, as long as g; or no step, when rounding is all that is left of g.
-static void step_orthogonally(const ft_run *run, const float *wish, float *update) {
-    const ft_messages *messages = &run->messages;
-    ft_arena *arena = ft_arena_create();
-    float *slice = FT_NEW(arena, float, messages->width);
-    ft_messages_cut(messages, wish, slice);
-    const int64_t n = run->member_count;
-    double *gram = products(arena, run, slice), *weights = gram + n * n;
+static void step_orthogonally(ft_round *round, const float *g, float *update) {
+    const int64_t n = round->members;
+    double *gram = ft_slot_values(round, "gram_matrix"), *weights = gram + n * (n + 1);
+    ft_gram_matrix(round, g, gram);
+    // Its last row is G g. Without the last column, the rows before are G G^T.
+    for (int64_t i = 1; i < n; i++)
+        memmove(gram + i * n, gram + i * (n + 1), (size_t)n * sizeof *gram);
     ft_apply_pseudo_inverse(gram, n, WEAKEST, weights);
     for (int64_t i = 0; i < n; i++)
-        ft_vector_combine(slice, 1, slice, (float)-weights[i],
-                          messages->values + i * messages->width, messages->width);
-    ft_messages_join(messages, slice, update);
-    ft_arena_destroy(arena);
-    const double left = ft_vector_dot(update, update, run->size);
-    const double whole = ft_vector_dot(wish, wish, run->size);
+        weights[i] = -weights[i];
+    ft_add_messages(round, g, weights, update);
+    const double left = ft_vector_dot(update, update, round->size);
+    const double whole = ft_vector_dot(g, g, round->size);
     ft_vector_combine(update, left > WEAKEST * whole ? (float)sqrt(whole / left) : 0, update, 0,
-                      update, run->size);
+                      update, round->size);
 }
 
 static void combine(ft_departure *departure, float *update) {
-    const ft_run *run = ft_unlearner_of(departure)->run;
     const size_t size = departure->size;
-    float *wish = departure->kept[WISH];
+    float *g = departure->kept[FORGET_UPDATE];
     if (departure->side == FT_FORGOTTEN) {
-        ft_vector_copy(wish, update, size);
+        ft_vector_copy(g, update, size);
         memset(update, 0, size * sizeof *update);
-    } else if (!recovers(departure) && run->member_count == 0) {
-        ft_vector_copy(update, wish, size);
+    } else if (!recovers(departure) && departure->this_round->members == 0) {
+        ft_vector_copy(update, g, size);
     } else if (!recovers(departure)) {
-        step_orthogonally(run, wish, update);
+        step_orthogonally(departure->this_round, g, update);
     } else {
         // Removing a direction from each update removes it from their mean.
-        float *away = wish;
+        float *away = g;
         ft_vector_combine(away, 1, departure->global, -1, departure->kept[ORIGINAL], size);
         const double square = ft_vector_dot(away, away, size);
         if (square > 0)
@@ -100,17 +98,29 @@ static void combine(ft_departure *departure, float *update) {
     }
 }
 
-void ft_estimate_fedosd(const ft_setup *setup, ft_workload *work) {
-    const options *chosen = setup->recipe->sections[FT_UNLEARN].options;
-    const double steps = fmin((double)chosen->steps, work->rounds / 2), n = work->cohort;
-    const double floats = (double)ft_model_span(setup->model, FT_WHOLE).size;
+static void declare(void *chosen, ft_round *round) {
+    (void)chosen;
+    const int64_t n = round->cohort_size;
+    if (n > MOST_MEMBERS)
+        ft_fail(round, "fedosd takes cohorts of at most %d, not %lld", MOST_MEMBERS, (long long)n);
+    else
+        ft_declare_slot(round, FT_SLOT(.name = "gram_matrix", .owner = FT_SCRATCH_SLOT,
+                                       .doubles = true, .count = (n + 1) * (n + 1)));
+    ft_declare_facts(round, FT_READS_LEAVERS);
+}
+
+static void estimate(void *chosen, ft_workload *work) {
+    const double steps = fmin((double)((const options *)chosen)->steps, work->rounds / 2);
+    const double n = work->cohort;
     // In each step's first round, only the leavers train.
     work->units[FT_TRAINED_ROWS] *= 1 - steps / fmax(work->rounds, 1) * (1 - 1 / n);
-    work->units[FT_DOTTED_FLOATS] += steps * n * n / 2 * floats;
+    work->units[FT_DOTTED_FLOATS] += steps * n * n / 2 * work->parameters;
     work->units[FT_EIGEN_CUBES] += steps * n * n * n;
-    work->rank_bytes += n * n * (sizeof(ft_wide) + 2 * sizeof(double));
-    work->spread_bytes += 2 * n * floats * sizeof(float);
+    work->rank_bytes += 4 * n * n * sizeof(double);
+    work->keeps_messages = true;
 }
+
+static const ft_stage stage = FT_STAGE(.declare = declare, .estimate = estimate);
 
 const ft_unlearning ft_fedosd = {
     .component = {.name = "fedosd",
@@ -123,4 +133,5 @@ const ft_unlearning ft_fedosd = {
     .prepare = prepare,
     .train = train,
     .combine = combine,
+    .stage = &stage,
 };

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "unlearning/departure.h"
+#include "methods.h"
 
 typedef struct {
     int64_t rounds, epochs;
@@ -9,7 +9,7 @@ typedef struct {
 } options;
 
 static const ft_option option_table[] = {
-    FT_RECOVERY_OPTION(options, "[0, 100000]", "rounds of recovery"),
+    FT_OPTION(options, rounds, FT_INTEGER, "2", "[0, 100000]", "rounds of recovery"),
     FT_OPTION(options, epochs, FT_INTEGER, "5", "[0, 100000]", "the most passes of ascent"),
     FT_OPTION(options, lr, FT_REAL, "0.01", "(0, 1e30]", "rate of ascent"),
     FT_OPTION(options, momentum, FT_REAL, "0.9", "[0, 0.9999]", "its momentum"),
@@ -20,10 +20,11 @@ static const ft_option option_table[] = {
               "of the ball, in thirds of the mean distance to random models"),
     {0}};
 
-enum { REFERENCE_STEP = 1, ASCENT_STEP, RANDOM_MODELS = 10 };
+enum { REFERENCE_STEP = 1, ASCENT_STEP, RANDOM_MODELS = 10, SCORED_ROWS = 256 };
 
 static int64_t rounds(const void *chosen, int64_t round) {
-    return ASCENT_STEP + ft_recovery_rounds(chosen, round);
+    (void)round;
+    return ASCENT_STEP + ((const options *)chosen)->rounds;
 }
 
 // The reference, (w - p_u w_u) / (1 - p_u), is the last round's mean without the leavers. Where no
@@ -34,7 +35,8 @@ static void prepare(ft_departure *departure) {
     if (departure->step != REFERENCE_STEP)
         return;
     departure->length = 0;
-    if (ft_unlearner_of(departure)->division.by_client)
+    departure->bypasses_method = true;
+    if (departure->whole_clients)
         ft_vector_copy(departure->global, ft_visit_past(departure, departure->round),
                        departure->size);
     else
@@ -46,29 +48,30 @@ static double distance(const float *a, const float *b, float *difference, size_t
     return sqrt(ft_vector_dot(difference, difference, size));
 }
 
-static double ball_radius(ft_client *client, const ft_run *run) {
-    float *portable = client->scratch[0], *random = client->scratch[1];
-    ft_stream seeds = ft_stream_at(run->request->seed, "random models", 0, 0);
+static double ball_radius(ft_client *client) {
+    const ft_model *model = client->this_round->model;
+    float *unpacked = client->scratch[0], *random = client->scratch[1];
+    ft_stream seeds = ft_stream_at(client->seed, "random models", 0, 0);
     double total = 0;
     for (int i = 0; i < RANDOM_MODELS; i++) {
-        ft_model_draw(run->model, ((uint64_t)1 << 62) + ft_random_bits(&seeds), portable);
-        ft_model_import(run->model, FT_WHOLE, portable, random);
+        ft_model_draw(model, ((uint64_t)1 << 62) + ft_random_bits(&seeds), unpacked);
+        ft_model_pack(model, unpacked, random);
         total += distance(random, client->global, random, client->size);
     }
     return total / RANDOM_MODELS / 3;
 }
 
-// On evenly spaced rows, at most one batch of scoring, since it is asked after every step.
+// On a few evenly spaced rows, since it is asked after every step.
 static double accuracy(ft_client *client) {
-    ft_worker *worker = (ft_worker *)client;
-    const int64_t count = FT_MIN(client->rows, FT_SCORED_AT_ONCE);
-    int32_t rows[FT_SCORED_AT_ONCE] = {0};
+    const int64_t count = client->rows < SCORED_ROWS ? client->rows : SCORED_ROWS;
+    int32_t rows[SCORED_ROWS] = {0}, predictions[SCORED_ROWS];
+    float losses[SCORED_ROWS];
     for (int64_t i = 0; i < count; i++)
-        rows[i] = worker->member.rows[i * client->rows / count];
-    ft_worker_score(worker, client->model, rows, count);
+        rows[i] = client->row_ids[i * client->rows / count];
+    ft_score(client, client->model, rows, count, losses, predictions);
     int64_t correct = 0;
     for (int64_t i = 0; i < count; i++)
-        correct += worker->predictions[i] == worker->run->dataset.samples.labels[rows[i]];
+        correct += predictions[i] == client->this_round->labels[rows[i]];
     return (double)correct / (double)count;
 }
 
@@ -77,7 +80,7 @@ static void ascend(ft_client *client, const options *chosen, double radius) {
     float *gradient = client->scratch[0], *velocity = client->scratch[1],
           *away = client->scratch[2];
     memset(velocity, 0, size * sizeof *velocity);
-    const int classes = ((ft_worker *)client)->run->plain.outputs;
+    const int classes = client->this_round->outputs;
     const double tau = isnan(chosen->tau) ? 12 / (10.0 * classes) : chosen->tau;
     ft_pass *pass = ft_pass_open(client, 0, chosen->epochs);
     while (accuracy(client) >= tau && ft_pass_next(pass)) {
@@ -93,25 +96,34 @@ static void ascend(ft_client *client, const options *chosen, double radius) {
 
 static void train(ft_client *client, const ft_departure *departure) {
     const options *chosen = departure->options;
-    if (departure->step == REFERENCE_STEP)
-        ft_repeat_update(client, departure);
-    else if (departure->step == ASCENT_STEP)
-        ascend(client, chosen,
-               chosen->radius * ball_radius(client, ft_unlearner_of(departure)->run));
+    if (departure->step == ASCENT_STEP)
+        ascend(client, chosen, chosen->radius * ball_radius(client));
     else
         ft_train_as_usual(client);
 }
 
-// At most: nobody can know after how many steps the accuracy will fall below tau.
-void ft_estimate_pga(const ft_setup *setup, double forgotten_rows, ft_workload *work) {
-    const options *chosen = setup->recipe->sections[FT_UNLEARN].options;
-    const int64_t held = (int64_t)ceil(fmin(forgotten_rows, work->train_rows / work->clients));
-    const int64_t batch = ft_amount_of(ft_recipe_train(setup->recipe)->batch, held);
-    const double rows = (double)chosen->epochs * forgotten_rows, steps = rows / fmax(batch, 1);
-    work->units[FT_TRAINED_ROWS] += rows;
-    work->units[FT_SCORED_ROWS] += steps * (double)FT_MIN(held, FT_SCORED_AT_ONCE);
-    work->units[FT_STREAMED_FLOATS] += steps * 6 * work->parameters;
+static void receive(ft_client *client, const ft_departure *departure) {
+    if (departure->step == REFERENCE_STEP)
+        ft_repeat_message(client, departure);
 }
+
+static void declare(void *chosen, ft_round *round) {
+    (void)chosen;
+    ft_declare_facts(round, FT_READS_RECORDS | FT_READS_LEAVERS);
+}
+
+// At most: nobody can know after how many steps the accuracy will fall below tau.
+static void estimate(void *chosen, ft_workload *work) {
+    const double held = ceil(fmin(work->forgotten_rows, work->train_rows / work->clients));
+    const double rows = (double)((const options *)chosen)->epochs * work->forgotten_rows;
+    const double steps = rows / fmax(fmin(work->batch_rows, held), 1);
+    work->units[FT_TRAINED_ROWS] += rows;
+    work->units[FT_SCORED_ROWS] += steps * fmin(held, SCORED_ROWS);
+    work->units[FT_STREAMED_FLOATS] += steps * 6 * work->parameters;
+    work->units[FT_PAST_ROUNDS] += 1;
+}
+
+static const ft_stage stage = FT_STAGE(.declare = declare, .estimate = estimate);
 
 const ft_unlearning ft_pga = {
     .component = {.name = "pga",
@@ -122,4 +134,6 @@ const ft_unlearning ft_pga = {
     .rounds = rounds,
     .prepare = prepare,
     .train = train,
+    .receive = receive,
+    .stage = &stage,
 };

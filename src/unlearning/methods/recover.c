@@ -1,12 +1,12 @@
-// The methods that mostly go on training without the data.
-#include "unlearning/departure.h"
+// The two references, and the methods that mostly go on training without the data.
+#include "methods.h"
 
 typedef struct {
     int64_t rounds;
     double rate;
 } options;
 
-#define ROUNDS FT_RECOVERY_OPTION(options, "[1, 100000]", "rounds without the data")
+#define ROUNDS FT_OPTION(options, rounds, FT_INTEGER, "2", "[1, 100000]", "rounds without the data")
 
 static const ft_option rounds_only[] = {ROUNDS, {0}};
 static const ft_option with_rate[] = {
@@ -14,9 +14,9 @@ static const ft_option with_rate[] = {
     FT_OPTION(options, rate, FT_REAL, "0.1", "(0, 1e30]", "multiplies the study's rate"),
     {0}};
 
-int64_t ft_recovery_rounds(const void *chosen, int64_t round) {
+static int64_t rounds(const void *chosen, int64_t round) {
     (void)round;
-    return *(const int64_t *)chosen;
+    return ((const options *)chosen)->rounds;
 }
 
 static void slow_down(ft_departure *departure) {
@@ -24,17 +24,25 @@ static void slow_down(ft_departure *departure) {
 }
 
 static void negate(ft_departure *departure) {
+    const ft_tensor *first = ft_model_tensor(departure->this_round->model, 0);
+    float *weights = departure->global + first->offset;
     if (departure->step == 1)
-        ft_vector_combine(departure->global, 0, departure->global, -1, departure->global,
-                          departure->first_weights);
+        ft_vector_combine(weights, 0, weights, -1, weights, first->size);
 }
+
+const ft_unlearning ft_retrain = {
+    .component = {.name = "retrain", .summary = "the reference: train again without the data"},
+    .retrains = true};
+
+const ft_unlearning ft_no_unlearning = {
+    .component = {.name = "none", .summary = "ignore the request, which gives the original model"}};
 
 const ft_unlearning ft_continue = {
     .component = {.name = "continue",
                   .summary = "go on training without the data",
                   .options = rounds_only,
                   .options_size = sizeof(options)},
-    .rounds = ft_recovery_rounds,
+    .rounds = rounds,
 };
 
 const ft_unlearning ft_finetune = {
@@ -42,7 +50,7 @@ const ft_unlearning ft_finetune = {
                   .summary = "the same at a lower rate",
                   .options = with_rate,
                   .options_size = sizeof(options)},
-    .rounds = ft_recovery_rounds,
+    .rounds = rounds,
     .prepare = slow_down,
 };
 
@@ -52,6 +60,6 @@ const ft_unlearning ft_negate = {
                   .paper = "NoT, arXiv 2503.05657",
                   .options = rounds_only,
                   .options_size = sizeof(options)},
-    .rounds = ft_recovery_rounds,
+    .rounds = rounds,
     .prepare = negate,
 };

@@ -1,8 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/elementary.h"
-#include "unlearning/information.h"
+#include "methods.h"
 
 typedef struct {
     int64_t rounds, draws;
@@ -11,8 +10,8 @@ typedef struct {
 } options;
 
 static const ft_option option_table[] = {
-    FT_RECOVERY_OPTION(options, "[0, 100000]",
-                       "rounds that train only the entries that were reset"),
+    FT_OPTION(options, rounds, FT_INTEGER, "2", "[0, 100000]",
+              "rounds that train only the entries that were reset"),
     FT_OPTION(options, mass, FT_REAL, "0.4", "(0, 1]",
               "of each tensor's total score, that is reset"),
     FT_OPTION(options, share, FT_REAL, "0", "[0, 1]", "of its entries, in place of mass unless 0"),
@@ -20,6 +19,52 @@ static const ft_option option_table[] = {
     FT_OPTION(options, draws, FT_INTEGER, "1", "[0, 1000]",
               "classes sampled for each row's curvature; 0 is exact"),
     {0}};
+
+// The curvature of a confident model is tiny, and a score is a ratio of two such numbers.
+static const double MAGNIFIED = 0x1p24;
+
+typedef struct {
+    const ft_departure *departure;
+    ft_side side;
+} survey;
+
+// The message slot holds the leaving rows' part of the curvature of each client's mean loss, and
+// then the whole.
+static void send_curvature(void *context, ft_client *client) {
+    const survey *asked = context;
+    const ft_departure *departure = asked->departure;
+    const ft_round *round = client->this_round;
+    const int64_t count = (int64_t)round->parameters;
+    float *packed = client->scratch[0], *unpacked = client->scratch[1];
+    ft_curvature(client, client->global, (int)((const options *)departure->options)->draws,
+                 ft_stream_at(client->seed, "curvature", asked->side, client->id), packed);
+    ft_model_unpack(round->model, packed, unpacked);
+    const int64_t rows = ft_rows_held(departure->retained, client->id) +
+                         ft_rows_held(departure->forgotten, client->id);
+    double *values = ft_slot_values(round, "scores");
+    for (int64_t i = 0; i < count; i++)
+        values[i] = MAGNIFIED / (double)rows * unpacked[i];
+    if (asked->side == FT_FORGOTTEN)
+        ft_send_numbers(client, "curvature", 0, count, values);
+    ft_send_numbers(client, "curvature", count, count, values);
+}
+
+// Each parameter's target information: half the square of the leaving rows' share of the curvature.
+static const double *score_parameters(ft_departure *departure) {
+    ft_round *round = departure->this_round;
+    const int64_t asked =
+        ft_poll(round, departure->forgotten, send_curvature, &(survey){departure, FT_FORGOTTEN}) +
+        ft_poll(round, departure->retained, send_curvature, &(survey){departure, FT_RETAINED});
+    departure->vectors_sent += 2 * (double)asked;
+    const double *target = ft_receive_numbers(round, "curvature"),
+                 *whole = target + round->parameters;
+    double *scores = ft_slot_values(round, "scores");
+    for (size_t i = 0; i < round->parameters; i++) {
+        const double share = target[i] > 0 ? target[i] / whole[i] : 0;
+        scores[i] = share * share / 2;
+    }
+    return scores;
+}
 
 typedef struct {
     double score;
@@ -32,9 +77,8 @@ static int highest_first(const void *first, const void *second) {
 }
 
 // Puts a tensor's indices in order of score, and returns how many of them are reset.
-static int64_t rank_entries(ft_arena *arena, const options *chosen, const double *scores,
+static int64_t rank_entries(const options *chosen, const double *scores, entry *entries,
                             int32_t *order, int64_t size) {
-    entry *entries = FT_NEW(arena, entry, size);
     for (int32_t i = 0; i < size; i++)
         entries[i] = (entry){scores[i], i};
     qsort(entries, size, sizeof *entries, highest_first);
@@ -51,42 +95,36 @@ static int64_t rank_entries(ft_arena *arena, const options *chosen, const double
     return count;
 }
 
-static void reset_entries(ft_arena *arena, ft_departure *departure, bool at_random) {
+static void reset_entries(ft_departure *departure, bool at_random) {
     const options *chosen = departure->options;
-    ft_unlearner *self = ft_unlearner_of(departure);
-    const ft_run *run = self->run;
-    const double *scores = ft_target_information(arena, self, (int)chosen->draws);
-    float *model = FT_NEW(arena, float, run->parameters);
-    float *fresh = FT_NEW(arena, float, run->parameters);
-    float *mask = FT_NEW(arena, float, run->parameters);
-    ft_model_export(run->model, FT_WHOLE, departure->global, model);
+    const ft_round *round = departure->this_round;
+    const double *scores = score_parameters(departure);
+    float *model = ft_slot_values(round, "unpacked"), *fresh = model + round->parameters,
+          *mask = fresh + round->parameters;
+    int32_t *order = ft_slot_values(round, "order");
+    ft_model_unpack(round->model, departure->global, model);
     if (chosen->to == TO_INITIAL)
-        ft_model_initialise(run->model, run->request->seed, fresh);
-    int count = 0;
-    const ft_tensor *tensors = ft_model_tensors(run->model, &count);
-    for (int t = 0; t < count; t++) {
-        const size_t offset = tensors[t].offset;
-        const int64_t size = (int64_t)tensors[t].size;
-        int32_t *order = FT_NEW(arena, int32_t, size);
-        const int64_t taken = rank_entries(arena, chosen, scores + offset, order, size);
-        ft_stream stream = ft_stream_at(run->request->seed, "random reset", 0, t);
+        ft_model_initialise(round->model, departure->seed, fresh);
+    const ft_tensor *tensor = NULL;
+    for (int t = 0; (tensor = ft_model_tensor(round->model, t)); t++) {
+        const int64_t size = (int64_t)tensor->count;
+        const int64_t taken = rank_entries(chosen, scores + tensor->first,
+                                           ft_slot_values(round, "ranking"), order, size);
+        ft_stream stream = ft_stream_at(departure->seed, "random reset", 0, t);
         if (at_random)
             ft_shuffle(&stream, order, size);
         for (int64_t i = 0; i < taken; i++) {
-            model[offset + order[i]] = fresh[offset + order[i]];
-            mask[offset + order[i]] = 1;
+            model[tensor->first + order[i]] = fresh[tensor->first + order[i]];
+            mask[tensor->first + order[i]] = 1;
         }
     }
-    ft_model_import(run->model, FT_WHOLE, model, departure->global);
-    ft_model_import(run->model, FT_WHOLE, mask, departure->kept[0]);
+    ft_model_pack(round->model, model, departure->global);
+    ft_model_pack(round->model, mask, departure->kept[0]);
 }
 
 static void prepare(ft_departure *departure, bool at_random) {
-    if (departure->step == 1) {
-        ft_arena *arena = ft_arena_create();
-        reset_entries(arena, departure, at_random);
-        ft_arena_destroy(arena);
-    }
+    if (departure->step == 1)
+        reset_entries(departure, at_random);
     departure->mask = departure->kept[0];
     if (((const options *)departure->options)->rounds == 0)
         departure->side = FT_NOBODY;
@@ -101,18 +139,34 @@ static void prepare_at_random(ft_departure *departure) {
 }
 
 static int64_t rounds(const void *chosen, int64_t round) {
-    return FT_MAX(ft_recovery_rounds(chosen, round), 1);
+    (void)round;
+    const int64_t asked = ((const options *)chosen)->rounds;
+    return asked > 0 ? asked : 1;
 }
 
-void ft_estimate_reset(const ft_setup *setup, ft_workload *work) {
-    const options *chosen = setup->recipe->sections[FT_UNLEARN].options;
-    const int64_t passes = chosen->draws ? chosen->draws : setup->dataset->samples.outputs;
-    work->units[FT_CURVATURE_ROWS] += work->train_rows * (double)passes;
+static void declare(void *chosen, ft_round *round) {
+    (void)chosen;
+    const int64_t n = (int64_t)round->parameters;
+    const ft_owner scratch = FT_SCRATCH_SLOT;
+    ft_declare_facts(round, FT_READS_RECORDS);
+    ft_declare_slot(round, FT_SLOT(.name = "curvature", .owner = FT_MESSAGE_SLOT, .count = 2 * n,
+                                   .reduce = FT_SUM));
+    ft_declare_slot(round, FT_SLOT("scores", scratch, .count = n, .doubles = true));
+    ft_declare_slot(round, FT_SLOT("ranking", scratch, .count = 2 * n, .doubles = true));
+    ft_declare_slot(round, FT_SLOT("order", scratch, .count = n));
+    ft_declare_slot(round, FT_SLOT("unpacked", scratch, .count = 3 * n));
+}
+
+static void estimate(void *chosen, ft_workload *work) {
+    const int64_t draws = ((const options *)chosen)->draws;
+    work->units[FT_CURVATURE_ROWS] += work->train_rows * (draws ? (double)draws : work->outputs);
     // Each client's curvature is added exactly, and the entries are sorted.
     work->units[FT_SCALAR_CALLS] +=
-        (work->clients + ft_log(work->parameters) / M_LN2) * work->parameters;
-    work->rank_bytes += 2.0 * sizeof(entry) * work->parameters; // with qsort's copy
+        (work->clients + ft_log(work->parameters) / ft_log(2)) * work->parameters;
+    work->rank_bytes += sizeof(entry) * work->parameters; // qsort's copy
 }
+
+static const ft_stage stage = FT_STAGE(.declare = declare, .estimate = estimate);
 
 const ft_unlearning ft_reset = {
     .component = {.name = "reset",
@@ -121,6 +175,7 @@ const ft_unlearning ft_reset = {
                   .options = option_table,
                   .options_size = sizeof(options)},
     .vectors = 1,
+    .stage = &stage,
     .rounds = rounds,
     .prepare = prepare_by_score,
 };
@@ -131,6 +186,7 @@ const ft_unlearning ft_random_reset = {
                   .options = option_table,
                   .options_size = sizeof(options)},
     .vectors = 1,
+    .stage = &stage,
     .rounds = rounds,
     .prepare = prepare_at_random,
 };

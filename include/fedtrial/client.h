@@ -1,0 +1,87 @@
+// One client at work, and the ways in which it can train on its rows and score them.
+#ifndef FEDTRIAL_CLIENT_H
+#define FEDTRIAL_CLIENT_H
+
+#include "fedtrial/loss.h"
+#include "fedtrial/round.h"
+#include "fedtrial/step.h"
+
+enum { FT_MAX_VECTORS = 4, FT_MAX_NUMBERS = 4, FT_MAX_PASSES = 2 };
+
+// A vector is `size` floats in the packed layout of model.h.
+struct ft_client {
+    const void *options; // the method's
+    uint64_t seed;       // the run's, for ft_stream_at
+    int64_t id, round;
+    int64_t rows; // for training
+    size_t size;
+    size_t head;  // where the last layer starts in a vector
+    ft_step step; // the study's optimiser in this round
+
+    const float *global;                 // w
+    const float *server[FT_MAX_VECTORS]; // the server's state
+    float *scratch[FT_MAX_VECTORS];      // holds nothing from one call to the next
+
+    // For training under `needs_losses`: the loss of w on this client's rows, and the largest such
+    // in the cohort. Dividing by the largest keeps powers of the loss within the exact sums' range.
+    double loss, largest_loss;
+
+    // The client's own state, which starts as zeros. `is_new` until the client has trained once;
+    // deploying a new client gets NULL here.
+    bool is_new;
+    float *kept[FT_MAX_VECTORS];
+    float *kept_numbers;
+
+    // What training sends. The server gets the cohort's weighted mean of the message scale (y - w),
+    // and of each number.
+    float *model; // y, which starts as w
+    double scale; // starts as 1
+    double numbers[FT_MAX_NUMBERS];
+
+    const ft_round *this_round;
+    double weight;          // of its message in the mean
+    const int32_t *row_ids; // the numbers of its rows in the data set
+    ft_loss_term loss_term; // applies to each gradient from now on; it starts empty
+    bool poisson_batches;   // each batch takes every row with the same chance, independently
+};
+
+// A walk through a client's shuffled batches, with a momentum buffer that starts at zero.
+typedef struct ft_pass ft_pass;
+
+enum { FT_STUDY_LENGTH = -1 };
+
+// The index is from 0 to FT_MAX_PASSES - 1. Every method sees the same batches for one index, which
+// pairs them. The first gradient on each batch of pass 0 gives `train_loss`.
+// `epochs` is a count, or FT_STUDY_LENGTH for the study's epochs or steps.
+FT_API ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs);
+FT_API int64_t ft_pass_steps(const ft_pass *pass);
+
+// Takes a step on every batch that is left.
+FT_API void ft_pass_descend(ft_pass *pass, float *model, ft_step step);
+
+// Or one batch at a time: move to the next, take gradients on it, and step along any direction.
+FT_API bool ft_pass_next(ft_pass *pass);
+FT_API void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient);
+FT_API void ft_pass_apply(ft_pass *pass, float *model, const float *gradient, ft_step step);
+
+// The whole of the study's local training, as pass 0. Returns how many rates' worth of a constant
+// gradient it moved: the number of steps, or more under momentum (FedNova's a).
+FT_API double ft_train(ft_client *client, ft_step step);
+
+// The rest read rows without dropout, and need the fact FT_READS_RECORDS in a private study. None
+// may be called from a loss term.
+
+// Each row's loss, and its predicted class, which is -1 in regression.
+FT_API void ft_score(ft_client *client, const float *model, const int32_t *rows, int64_t count,
+                     float *losses, int32_t *predictions);
+
+// Fills the `values` of each matrix that has them. With no rows it only sets the widths.
+FT_API void ft_forward(ft_client *client, const float *model, const int32_t *rows, int64_t count,
+                       ft_matrix *logits, ft_matrix *features);
+
+// The sum over the client's rows of the diagonal of the Gauss-Newton matrix of cross-entropy. It is
+// exact when `draws` is 0, and otherwise the mean over that many sampled classes for each row.
+FT_API void ft_curvature(ft_client *client, const float *model, int draws, ft_stream stream,
+                         float *curvature);
+
+#endif

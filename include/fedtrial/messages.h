@@ -1,0 +1,38 @@
+// The cohort's single messages m_i, for `aggregate` and `observe` hooks in a round whose plan
+// keeps them. They are split over the ranks by coordinate, so every function here is collective,
+// but for the sorting. A sum that is too large or not a number makes the run diverge.
+#ifndef FEDTRIAL_MESSAGES_H
+#define FEDTRIAL_MESSAGES_H
+
+#include "fedtrial/round.h"
+
+// With n members, products[i n + j] = <m_i, m_j>. If `extra` is not NULL, it counts as m_n.
+FT_API void ft_gram_matrix(ft_round *round, const float *extra, double *products);
+
+// squares[i] = |gain (m_i - centre)|^2
+FT_API void ft_message_distances(ft_round *round, const float *centre, float gain, double *squares);
+
+// result = start + the sum of coefficients[i] m_i. The result may be `start`.
+FT_API void ft_add_messages(ft_round *round, const float *start, const double *coefficients,
+                            float *result);
+
+enum { FT_BLOCK_WIDTH = 32 };
+
+// The same coordinates of every message, all finite. Some may be padding, whose result is ignored.
+typedef struct {
+    const void *options;             // the rule's
+    int64_t count;                   // of messages, at least 1
+    const double *weights;           // that the mean would give them; they sum to 1
+    float (*values)[FT_BLOCK_WIDTH]; // a row for each message, which the rule may overwrite
+} ft_message_block;
+
+typedef void ft_block_rule(const ft_message_block *block, float result[FT_BLOCK_WIDTH]);
+
+// Applies a rule to each block. Blocks are cut at the same places on any number of ranks.
+FT_API void ft_combine_blocks(ft_round *round, ft_block_rule *rule, const void *options,
+                              float *result);
+
+// Puts each coordinate's values in ascending order, after which the weights no longer match them.
+FT_API void ft_sort_messages(const ft_message_block *block);
+
+#endif

@@ -1,0 +1,74 @@
+// A round as a hook sees it, and what the engine will do for a hook.
+//
+// A run may be spread over several ranks. Each client is trained on one of them, while hooks that
+// get no client run on all of them. A function marked "collective" is for the latter hooks alone.
+#ifndef FEDTRIAL_ROUND_H
+#define FEDTRIAL_ROUND_H
+
+#include "fedtrial/model.h"
+#include "fedtrial/random.h"
+
+typedef struct ft_client ft_client;
+
+// Which rows each client holds.
+typedef struct ft_holdings ft_holdings;
+FT_API int64_t ft_rows_held(const ft_holdings *holdings, int64_t client);
+
+// A client in the round's cohort.
+typedef struct {
+    int64_t client;
+    const int32_t *rows; // by their numbers in the data set
+    int64_t row_count;
+    double weight; // in the mean of the messages
+    double share;  // of the whole population's weight
+    int rank;      // that trains it
+} ft_member;
+
+typedef struct {
+    // The same in every round.
+    uint64_t seed;
+    const ft_model *model;
+    size_t size, parameters; // floats in a packed vector, and without its padding
+    int64_t clients;
+    int outputs;           // classes, or targets in a row
+    const int32_t *labels; // by row; NULL in regression
+
+    int64_t number; // from 1
+    float *global;  // w
+
+    // The plan. It starts each round as the study says, and `plan` hooks may amend it.
+    int64_t as_round;            // the round whose cohort, batches and learning rate it uses
+    const ft_holdings *holdings; // the rows that train
+    int64_t cohort_size;         // clients to draw; those who hold no rows are then dropped
+    double rate;                 // multiplies the learning rate
+    double length;               // multiplies the number of local steps; at 0 nobody trains
+    const float *mask;           // only entries where it is not 0 may change; or NULL
+    bool keeps_messages;         // for the functions of messages.h
+    // The method keeps its state as it was, messages are not scaled, and w += update.
+    bool bypasses_method;
+
+    // Known once the cohort is drawn.
+    int64_t members;
+    float lr;
+    float *update; // after training: the weighted mean of the messages, unless a hook replaced it
+} ft_round;
+
+// Members are numbered from 0, in the same order on every rank.
+FT_API ft_member *ft_round_member(const ft_round *round, int64_t index);
+
+// Collective. Calls `visit` for each client that holds rows in `holdings`, or for each member of
+// the cohort if that is NULL, and returns their number. A visit may read the client's rows, change
+// its slots and send to message slots.
+FT_API int64_t ft_poll(ft_round *round, const ft_holdings *holdings,
+                       void (*visit)(void *context, ft_client *client), void *context);
+
+// Adds N(0, deviation^2) to each parameter of a packed vector.
+FT_API void ft_add_noise(const ft_round *round, float *vector, float deviation,
+                         const ft_stream *stream);
+
+// Stops the study with this message, once the round is over. What was committed stays. In a
+// `declare` hook it refuses the study before any training.
+FT_API void ft_fail(const ft_round *round, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

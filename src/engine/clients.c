@@ -1,0 +1,81 @@
+#include "engine/clients.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { TYPICAL = -1, LARGEST = -2, RAREST = -3 };
+
+typedef struct {
+    double key;
+    int64_t client;
+} ranked;
+
+static int highest_first(const void *first, const void *second) {
+    const ranked *a = first, *b = second;
+    if (a->key != b->key)
+        return a->key > b->key ? -1 : 1;
+    return (a->client > b->client) - (a->client < b->client);
+}
+
+// The total variation distance between each client's labels and everyone's.
+static void measure_distances(ft_arena *arena, const ft_setup *setup, ranked *clients) {
+    const ft_holdings *train = &setup->partition->splits[FT_TRAIN];
+    const ft_samples *samples = &setup->dataset->samples;
+    const int64_t rows = train->start[setup->partition->clients];
+    int64_t *all = FT_NEW(arena, int64_t, samples->outputs);
+    int64_t *own = FT_NEW(arena, int64_t, samples->outputs);
+    for (int64_t i = 0; i < rows; i++)
+        all[samples->labels[train->rows[i]]]++;
+    for (int64_t client = 0; client < setup->partition->clients; client++) {
+        const int64_t held = ft_rows_held(train, client);
+        for (int64_t i = train->start[client]; i < train->start[client + 1]; i++)
+            own[samples->labels[train->rows[i]]]++;
+        int64_t excess = 0;
+        for (int64_t i = train->start[client]; i < train->start[client + 1]; i++) {
+            const int32_t label = samples->labels[train->rows[i]];
+            excess += FT_MAX(own[label] * rows - all[label] * held, 0);
+            own[label] = 0;
+        }
+        clients[client].key = (double)excess / (double)(rows * held);
+    }
+}
+
+static int64_t described(ft_arena *arena, const ft_setup *setup, int64_t word) {
+    const int64_t count = setup->partition->clients;
+    ranked *clients = FT_NEW(arena, ranked, count);
+    for (int64_t client = 0; client < count; client++)
+        clients[client] =
+            (ranked){(double)ft_rows_held(&setup->partition->splits[FT_TRAIN], client), client};
+    if (word != LARGEST)
+        measure_distances(arena, setup, clients);
+    qsort(clients, count, sizeof *clients, highest_first);
+    return clients[word == TYPICAL ? count / 2 : 0].client;
+}
+
+ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers names, bool **named,
+                           ft_error *error) {
+    const int64_t clients = setup->partition->clients;
+    *named = FT_NEW(arena, bool, clients);
+    int64_t by_word[-RAREST] = {-1, -1, -1};
+    for (int64_t i = 0; i < names.count; i++) {
+        int64_t client = names.values[i];
+        FT_TRY(ft_check_client("client", client, clients, error));
+        if (client < 0) {
+            int64_t *known = &by_word[-1 - client];
+            client = *known = *known < 0 ? described(arena, setup, client) : *known;
+        }
+        (*named)[client] = true;
+    }
+    const ft_integers exclude = ft_recipe_train(setup->recipe)->exclude;
+    for (int64_t i = 0; i < exclude.count; i++)
+        if ((*named)[exclude.values[i]])
+            return FT_REFUSE(error, "client", "client %" PRId64 " is excluded, so it never trains",
+                             exclude.values[i]);
+    return FT_OK;
+}
+
+int64_t ft_draw_share(ft_stream stream, int32_t *rows, int64_t count, double share) {
+    ft_shuffle(&stream, rows, count);
+    return FT_MIN(FT_MAX(llround(share * (double)count), 1), count);
+}

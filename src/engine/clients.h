@@ -1,0 +1,17 @@
+// Naming clients by number or by what they hold.
+#ifndef FT_ENGINE_CLIENTS_H
+#define FT_ENGINE_CLIENTS_H
+
+#include "engine/recipe.h"
+
+// The range of an option that names clients.
+#define FT_CLIENT_RANGE "[0, inf)|typical|largest|rarest"
+
+// A flag for each client. The data must have labels. A refusal blames the option `client`.
+ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers names, bool **named,
+                           ft_error *error);
+
+// Moves a random `share` of some rows, at least one, to the front, and returns how many.
+int64_t ft_draw_share(ft_stream stream, int32_t *rows, int64_t count, double share);
+
+#endif

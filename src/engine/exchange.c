@@ -1,0 +1,77 @@
+#include "engine/exchange.h"
+
+#include <string.h>
+
+// Slices are cut between blocks, and products are rounded block by block.
+enum { BLOCK = 256 };
+
+static size_t padded_size(const ft_exchange *exchange) {
+    return exchange->width * (size_t)ft_comm_size(exchange->comm);
+}
+
+ft_exchange ft_exchange_create(ft_arena *arena, const ft_comm *comm, size_t size) {
+    const size_t stripe = BLOCK * (size_t)ft_comm_size(comm);
+    ft_exchange exchange = {
+        .arena = arena, .comm = comm, .size = size, .width = (size + stripe - 1) / stripe * BLOCK};
+    exchange.whole = FT_NEW(arena, float, padded_size(&exchange));
+    return exchange;
+}
+
+static void make_room(ft_arena *arena, float **rows, int64_t *room, int64_t count, size_t width) {
+    if (count <= *room)
+        return;
+    *room = FT_MAX(count, 2 * *room);
+    *rows = FT_NEW(arena, float, (size_t)*room *width);
+}
+
+void ft_exchange_open(ft_exchange *exchange, const ft_member *members, int64_t count) {
+    exchange->posted = 0;
+    make_room(exchange->arena, &exchange->values, &exchange->value_room, count, exchange->width);
+    if (ft_comm_size(exchange->comm) == 1) {
+        exchange->outbox = exchange->values;
+        return;
+    }
+    int64_t own = 0;
+    for (int64_t i = 0; i < count; i++)
+        own += members[i].rank == ft_comm_rank(exchange->comm);
+    make_room(exchange->arena, &exchange->outbox, &exchange->outbox_room, own,
+              padded_size(exchange));
+}
+
+void ft_exchange_post(ft_exchange *exchange, const ft_client *client, const float *global) {
+    float *message = exchange->outbox + (size_t)exchange->posted++ * padded_size(exchange);
+    ft_vector_combine(message, 1, client->model, -1, global, exchange->size);
+    if (client->scale != 1)
+        ft_vector_combine(message, (float)client->scale, message, 0, message, exchange->size);
+}
+
+void ft_exchange_share(ft_exchange *exchange, const ft_member *members, int64_t count) {
+    size_t sent = 0;
+    for (int64_t i = 0; i < count && ft_comm_size(exchange->comm) > 1; i++) {
+        const bool sends = members[i].rank == ft_comm_rank(exchange->comm);
+        ft_comm_scatter(exchange->comm,
+                        sends ? exchange->outbox + sent++ * padded_size(exchange) : NULL,
+                        exchange->values + (size_t)i * exchange->width,
+                        exchange->width * sizeof(float), members[i].rank);
+    }
+}
+
+void ft_exchange_cut(const ft_exchange *exchange, const float *vector, float *slice) {
+    const size_t start = (size_t)ft_comm_rank(exchange->comm) * exchange->width;
+    const size_t first = FT_MIN(start, exchange->size);
+    const size_t count = FT_MIN(exchange->width, exchange->size - first);
+    memcpy(slice, vector + first, count * sizeof *slice);
+    memset(slice + count, 0, (exchange->width - count) * sizeof *slice);
+}
+
+void ft_exchange_join(const ft_exchange *exchange, const float *slice, float *vector) {
+    ft_comm_gather_all(exchange->comm, slice, exchange->whole, exchange->width * sizeof *slice);
+    memcpy(vector, exchange->whole, exchange->size * sizeof *vector);
+}
+
+bool ft_exchange_dot(const ft_exchange *exchange, const float *x, const float *y, ft_wide *sum) {
+    bool sound = true;
+    for (size_t at = 0; at < exchange->width; at += BLOCK)
+        sound &= ft_wide_add(sum, ft_vector_dot(x + at, y + at, BLOCK));
+    return sound;
+}

@@ -1,0 +1,71 @@
+// The stages that play a recipe's rounds, with their slots and facts. Only the engine sees this.
+#ifndef FT_ENGINE_PIPELINE_H
+#define FT_ENGINE_PIPELINE_H
+
+#include "engine/hook.h"
+#include "engine/slots.h"
+#include "engine/suite.h"
+
+typedef struct ft_run ft_run;
+
+typedef struct {
+    ft_stage hooks;
+    void *context;
+    const ft_choice *choice;
+} ft_added_stage;
+
+// What one choice, or one option of it, does or cannot go with.
+typedef struct {
+    const ft_choice *choice;
+    const char *option;
+    unsigned facts;
+    const char *reason; // for forbidding them; NULL when they are its own
+} ft_claim;
+
+typedef struct {
+    ft_round round; // first, so that a hook's argument leads back here
+    ft_run *run;    // NULL in planning
+    ft_declaration declaration;
+    void **contexts; // of the recipe's suites; NULL for one that does not apply
+    ft_added_stage *stages;
+    int count;
+    ft_slots slots;
+    unsigned facts;
+    bool deploys;         // some clients are scored on a model that is not w
+    bool wraps_gradients; // so steps cannot be fused with the backward pass
+
+    // While the stages are declared.
+    bool is_open;
+    ft_claim subject, *claims;
+    int claim_count;
+
+    // The first failure of a hook on this rank.
+    ft_status status;
+    ft_error error;
+} ft_pipeline;
+
+static inline ft_pipeline *ft_pipeline_of(const ft_round *round) {
+    return (ft_pipeline *)round;
+}
+
+// Calls one hook of every stage, from the first to the last.
+#define FT_RUN_STAGES(pipeline, hook, argument)                                                    \
+    for (const ft_added_stage *ft_each = (pipeline)->stages;                                       \
+         ft_each < (pipeline)->stages + (pipeline)->count; ft_each++)                              \
+        if (ft_each->hooks.hook)                                                                   \
+    FT_CALL_HOOK(ft_each->choice, #hook, NULL, ft_each->hooks.hook(ft_each->context, argument))
+
+// Ends the declarations, and refuses stages that are unsound together.
+ft_status ft_pipeline_close(ft_pipeline *pipeline, ft_error *error);
+
+// As ft_fail, for a failure that has its message.
+void ft_pipeline_fail(ft_pipeline *pipeline, ft_status status, const ft_error *error);
+
+// Collective. The first failure of a hook on any rank.
+ft_status ft_pipeline_status(const ft_pipeline *pipeline, const ft_comm *comm, ft_error *error);
+
+// The slot that a hook asks for; NULL, and a failure, unless it has one of the two owners.
+ft_placed_slot *ft_pipeline_slot(const ft_round *round, const char *name, ft_owner owner,
+                                 ft_owner other);
+
+#endif

@@ -1,0 +1,36 @@
+// A run's answers on a list of rows, computed by all ranks and known to all. Collective.
+#ifndef FT_ENGINE_PREDICTIONS_H
+#define FT_ENGINE_PREDICTIONS_H
+
+#include "engine/recipe.h"
+
+typedef struct {
+    int32_t label;
+    float value; // the loss; or the margin, and then there is no label
+} ft_prediction;
+
+typedef enum { FT_LOSSES, FT_MARGINS } ft_prediction_kind;
+
+// Each row is scored on the model that its owner deploys. Without owners, all are scored on w.
+typedef struct {
+    const int32_t *rows, *owners;
+    int64_t count;
+} ft_row_list;
+
+ft_row_list ft_list_rows(ft_arena *arena, const ft_holdings *holdings, int64_t clients);
+
+// The models of a run: w, and through its round, those that its clients deploy.
+typedef struct {
+    const ft_round *round;
+    const float *global; // NULL when the run diverged
+} ft_models;
+
+// Those with which another run on the same clients ended. They last as long as the arena.
+ft_status ft_load_models(ft_arena *arena, const ft_round *round, const ft_parent *stored,
+                         ft_models *models, ft_error *error);
+
+// The rows are read as `round`'s suites have edited them.
+const ft_prediction *ft_predict(ft_arena *arena, const ft_round *round, ft_models models,
+                                ft_row_list rows, ft_prediction_kind kind);
+
+#endif

@@ -1,0 +1,31 @@
+// What a hook can learn of a client's rows without training on them.
+#include "engine/worker.h"
+
+static ft_batch batch_of(ft_client *client, const int32_t *rows, int64_t count) {
+    const ft_worker *worker = ft_worker_of(client);
+    const bool is_private = worker->run->pipeline->facts & FT_ADDS_PRIVACY;
+    if (is_private && count > 0 && !worker->deploys)
+        ft_fail(client->this_round, "it reads records without noise in a private run");
+    return (ft_batch){.samples = ft_worker_samples(worker), .rows = rows, .count = count};
+}
+
+void ft_score(ft_client *client, const float *model, const int32_t *rows, int64_t count,
+              float *losses, int32_t *predictions) {
+    const ft_batch batch = batch_of(client, rows, count);
+    ft_net_score(ft_worker_of(client)->net, model, &batch, losses, predictions);
+}
+
+void ft_forward(ft_client *client, const float *model, const int32_t *rows, int64_t count,
+                ft_matrix *logits, ft_matrix *features) {
+    const ft_batch batch = batch_of(client, rows, count);
+    ft_net_forward(ft_worker_of(client)->net, model, &batch, logits, features);
+}
+
+void ft_curvature(ft_client *client, const float *model, int draws, ft_stream stream,
+                  float *curvature) {
+    ft_worker *worker = ft_worker_of(client);
+    ft_batch batch = batch_of(client, client->row_ids, client->rows);
+    batch.noise = stream;
+    ft_net_curvature(worker->net, model, &batch, draws, curvature);
+    worker->samples += client->rows * (draws ? draws : client->this_round->outputs);
+}

@@ -1,0 +1,10 @@
+// An unlearned model beside its references: the columns of an audited run.
+#ifndef FT_UNLEARNING_AUDIT_H
+#define FT_UNLEARNING_AUDIT_H
+
+#include "unlearning/departure.h"
+
+// Collective.
+ft_status ft_audit(const ft_unlearner *self, const ft_results *results, ft_error *error);
+
+#endif

@@ -1,0 +1,26 @@
+// The training rows, divided into those that stay and those that leave.
+#ifndef FT_UNLEARNING_SPLIT_H
+#define FT_UNLEARNING_SPLIT_H
+
+#include "engine/predictions.h"
+
+typedef struct {
+    ft_holdings all, retained, forgotten;
+    bool whole_clients; // each client that trains keeps all its rows or none
+
+    // What membership is inferred on: forgotten rows, then as many test rows, of the same classes
+    // in the same order. Both rows of a pair count as the forgotten row's client's.
+    ft_row_list candidates;
+    int64_t pairs;
+} ft_forget_split;
+
+// A pure function of the setup, which reads no features. Rows flagged in `stamped`, which may be
+// NULL, are no candidates. A refusal blames an option of `forget`.
+ft_status ft_split_rows(ft_arena *arena, const ft_setup *setup, const bool *stamped,
+                        ft_forget_split *split, ft_error *error);
+
+// Whether a shadow model, counted from 1, trains on a pair's test row in place of its forgotten
+// one. Shadows 1 and 2 differ in every pair, and so on.
+bool ft_shadow_swaps(uint64_t seed, int64_t shadow, int64_t pair);
+
+#endif

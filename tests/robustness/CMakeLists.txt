@@ -1,0 +1,1 @@
+ft_test(robustness rules USES ft_study)
