@@ -24,37 +24,39 @@ static int compare(double a, double b) {
 }
 
 static int by_place_on_curve(const void *first, const void *second) {
-    const ft_point *a = first, *b = second;
+    const ft_curve_point *a = first, *b = second;
     int order = strcmp(a->curve, b->curve);
     order = order ? order : compare(a->penalty, b->penalty);
     return order ? order : compare(a->strength, b->strength);
 }
 
-static int by_place_in_study(const ft_point *a, const ft_point *b) {
+static int by_place_in_study(const ft_curve_point *a, const ft_curve_point *b) {
     if (a->setting != b->setting)
         return a->setting < b->setting ? -1 : 1;
     return (a->arm > b->arm) - (a->arm < b->arm);
 }
 
-static int by_both(const void *first, const void *second) {
+static int by_curve_then_study(const void *first, const void *second) {
     const int order = by_place_on_curve(first, second);
     return order ? order : by_place_in_study(first, second);
 }
 
 static int by_first_point(const void *first, const void *second) {
-    return by_place_in_study(((const ft_curve *)first)->points, ((const ft_curve *)second)->points);
+    return by_place_in_study(((const ft_reward_curve *)first)->points,
+                             ((const ft_reward_curve *)second)->points);
 }
 
-static ft_point *sorted_points(ft_arena *arena, const ft_analysis *analysis, int *count) {
+static ft_curve_point *sorted_points(ft_arena *arena, const ft_analysis *analysis, int *count) {
     const ft_manifest *manifest = analysis->manifest;
-    ft_point *points = FT_NEW(arena, ft_point, manifest->setting_count * manifest->arm_count);
+    ft_curve_point *points =
+        FT_NEW(arena, ft_curve_point, manifest->setting_count * manifest->arm_count);
     *count = 0;
     for (int s = 0; s < manifest->setting_count; s++)
         for (int a = 0; a < manifest->arm_count; a++) {
             const ft_arm_result *arm = &analysis->settings[s].arms[a];
             const ft_table *summary = attacked_summary(arm, manifest->seed_count);
             if (summary)
-                points[(*count)++] = (ft_point){
+                points[(*count)++] = (ft_curve_point){
                     .setting = &analysis->settings[s],
                     .arm = arm,
                     .summary = summary,
@@ -62,11 +64,11 @@ static ft_point *sorted_points(ft_arena *arena, const ft_analysis *analysis, int
                     .strength = *ft_table_reals(summary, "attack_strength"),
                     .penalty = is_priced(summary) ? 0 : *ft_table_reals(summary, "penalty")};
         }
-    qsort(points, (size_t)*count, sizeof *points, by_both);
+    qsort(points, (size_t)*count, sizeof *points, by_curve_then_study);
     return points;
 }
 
-static double rise(const ft_point *point, int seed, const char *column) {
+static double rise(const ft_curve_point *point, int seed, const char *column) {
     return ft_stored_metric(point->arm->runs[seed], column) -
            ft_stored_metric(point->honest->arm->runs[seed], column);
 }
@@ -76,7 +78,8 @@ double ft_without_rounding(double charge, const ft_stored_run *run) {
 }
 
 // A diverged seed did harm without bound, so the other seeds alone would understate the attack.
-static void pair_with_honest(ft_arena *arena, ft_point *point, double *gains, double *charges) {
+static void pair_with_honest(ft_arena *arena, ft_curve_point *point, double *gains,
+                             double *charges) {
     const int seeds = point->arm->seeds;
     point->gains = FT_NEW(arena, double, seeds), point->charges = FT_NEW(arena, double, seeds);
     size_t n = 0;
@@ -101,20 +104,20 @@ static void pair_with_honest(ft_arena *arena, ft_point *point, double *gains, do
                            .covariance = gsl_stats_covariance(gains, 1, charges, 1, n) * per_mean};
 }
 
-const ft_curve *ft_find_curves(ft_arena *arena, const ft_analysis *analysis, int *count) {
+const ft_reward_curve *ft_find_curves(ft_arena *arena, const ft_analysis *analysis, int *count) {
     const int seeds = analysis->manifest->seed_count;
     int found = 0;
-    const ft_point *all = sorted_points(arena, analysis, &found);
-    ft_point *point = FT_NEW(arena, ft_point, found);
-    ft_curve *curves = FT_NEW(arena, ft_curve, found);
+    const ft_curve_point *all = sorted_points(arena, analysis, &found);
+    ft_curve_point *point = FT_NEW(arena, ft_curve_point, found);
+    ft_reward_curve *curves = FT_NEW(arena, ft_reward_curve, found);
     double *gains = FT_NEW(arena, double, seeds), *charges = FT_NEW(arena, double, seeds);
     *count = 0;
     for (int i = 0; i < found; i++) {
         const bool starts = i == 0 || strcmp(all[i].curve, all[i - 1].curve) != 0;
         if (starts)
             curves[(*count)++] =
-                (ft_curve){.points = point, .is_priced = is_priced(all[i].summary)};
-        ft_curve *curve = &curves[*count - 1];
+                (ft_reward_curve){.points = point, .is_priced = is_priced(all[i].summary)};
+        ft_reward_curve *curve = &curves[*count - 1];
         curve->penalty = fmax(curve->penalty, *ft_table_reals(all[i].summary, "penalty"));
         if (!starts && by_place_on_curve(&all[i], &all[i - 1]) == 0)
             continue;
@@ -164,7 +167,7 @@ ft_interval ft_break_even(const ft_attack_effect *effect, int tests) {
 // For a penalty that changes training, only those tried are known. The value is the smallest from
 // which on no attack gains on average. The interval runs from the largest at which some attack
 // clearly gains to the smallest from which on every attack clearly loses.
-static ft_interval smallest_tried(const ft_curve *curve, int tests) {
+static ft_interval smallest_tried(const ft_reward_curve *curve, int tests) {
     ft_interval smallest = {INFINITY, 0, INFINITY};
     bool may_gain = false, gains = false, has_intervals = true;
     for (int end = curve->count, first = end; end > 0; end = first) {
@@ -189,7 +192,7 @@ static ft_interval smallest_tried(const ft_curve *curve, int tests) {
 
 // The lower bound claims that some attack gains, so it is corrected for the number of attacks. The
 // upper bound claims that every attack loses, which needs no such correction.
-ft_interval ft_smallest_penalty(const ft_curve *curve) {
+ft_interval ft_smallest_penalty(const ft_reward_curve *curve) {
     int tests = 0;
     for (int i = 0; i < curve->count; i++)
         tests += curve->points[i].effect.n > 0;

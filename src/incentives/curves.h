@@ -14,30 +14,30 @@ typedef struct {
     double gain_variance, charge_variance, covariance; // of those means
 } ft_attack_effect;
 
-typedef struct ft_point {
+typedef struct ft_curve_point {
     const ft_setting_result *setting;
     const ft_arm_result *arm;
     const ft_table *summary; // of any finished run
     const char *curve;
-    double strength, penalty;      // the penalty is 0 unless it changes training
-    const struct ft_point *honest; // at strength 0 and the same penalty; or NULL
-    int diverged;                  // seeds on which it or the honest arm did
-    double *gains, *charges;       // for each seed; NULL without an honest arm
-    ft_attack_effect effect;       // n is 0 for the honest arm, and when a seed diverged
-} ft_point;
+    double strength, penalty;            // the penalty is 0 unless it changes training
+    const struct ft_curve_point *honest; // at strength 0 and the same penalty; or NULL
+    int diverged;                        // seeds on which this arm or the honest arm diverged
+    double *gains, *charges;             // for each seed; NULL without an honest arm
+    ft_attack_effect effect;             // n is 0 for the honest arm, and when a seed diverged
+} ft_curve_point;
 
 typedef struct {
     int count;
-    const ft_point *points; // by penalty, then strength
-    bool is_priced;         // the penalty C does not change training, so these runs serve every C
-    double penalty;         // the largest that the study names
-} ft_curve;
+    const ft_curve_point *points; // by penalty, then strength
+    bool is_priced; // the penalty C does not change training, so these runs serve every C
+    double penalty; // the largest that the study names
+} ft_reward_curve;
 
 // Makes a net charge 0 where its terms cancel, and only rounding error is left.
 double ft_without_rounding(double charge, const ft_stored_run *run);
 
 // In the study's order.
-const ft_curve *ft_find_curves(ft_arena *arena, const ft_analysis *analysis, int *count);
+const ft_reward_curve *ft_find_curves(ft_arena *arena, const ft_analysis *analysis, int *count);
 
 typedef struct {
     double value, low, high; // with a 95% interval; NaN bounds from one seed
@@ -50,6 +50,6 @@ ft_interval ft_reward_gain(const ft_attack_effect *effect, double price, int tes
 // at which all of a curve's attacks do. Each is INFINITY if no penalty is enough. The second is NaN
 // if no attack can be compared with honesty.
 ft_interval ft_break_even(const ft_attack_effect *effect, int tests);
-ft_interval ft_smallest_penalty(const ft_curve *curve);
+ft_interval ft_smallest_penalty(const ft_reward_curve *curve);
 
 #endif

@@ -11,7 +11,7 @@ enum { MAX_PRICES = 5 };
 typedef struct {
     ft_document *document;
     ft_arena *arena;
-    const ft_curve *curve;
+    const ft_reward_curve *curve;
 } curve_section;
 
 static const char *number(ft_arena *arena, const char *format, double value) {
@@ -25,11 +25,11 @@ static const char *with_interval(ft_arena *arena, const char *format, ft_interva
                      number(arena, format, x.low), number(arena, format, x.high));
 }
 
-static double mean_of(const ft_point *point, const char *column) {
+static double mean_of(const ft_curve_point *point, const char *column) {
     return point->diverged ? NAN : ft_over_seeds(point->arm, column).mean;
 }
 
-static const char *place_of(ft_arena *arena, const ft_point *point) {
+static const char *place_of(ft_arena *arena, const ft_curve_point *point) {
     const char *setting = point->setting->name;
     return ft_format(arena, "%s%s%s", setting, *setting ? ", " : "", point->arm->name);
 }
@@ -56,7 +56,7 @@ static ft_table point_table(const curve_section *at) {
     const bool is_priced = at->curve->is_priced;
     const char **labels = ft_table_add_texts(&table, is_priced ? "strength" : "C, strength");
     for (int i = 0; i < table.rows; i++) {
-        const ft_point *point = &at->curve->points[i];
+        const ft_curve_point *point = &at->curve->points[i];
         labels[i] = is_priced ? ft_format(at->arena, "%g", point->strength)
                               : ft_format(at->arena, "%g, %g", point->penalty, point->strength);
     }
@@ -71,7 +71,7 @@ static void add_means(const curve_section *at, ft_table *table, const char *head
 }
 
 static void add_gains(const curve_section *at) {
-    const ft_curve *curve = at->curve;
+    const ft_reward_curve *curve = at->curve;
     ft_table table = point_table(at);
     add_means(at, &table, "rivals' loss", "rival_loss");
     if (*ft_table_reals(curve->points->summary, "attack_lambda") > 0)
@@ -94,7 +94,7 @@ static void add_gains(const curve_section *at) {
 }
 
 // 0, the powers of ten around the smallest C that works, and the study's own.
-static int choose_prices(const ft_curve *curve, double smallest, double *prices) {
+static int choose_prices(const ft_reward_curve *curve, double smallest, double *prices) {
     int count = 1;
     prices[0] = 0;
     for (int i = -1; i <= 1 && smallest > 0 && isfinite(smallest); i++)
@@ -133,7 +133,7 @@ static void add_rewards(const curve_section *at, double smallest) {
     ft_document_add(at->document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});
 }
 
-static bool weakest_sets(const ft_curve *curve, double smallest) {
+static bool weakest_attack_sets_penalty(const ft_reward_curve *curve, double smallest) {
     return curve->is_priced && smallest > 0 &&
            ft_break_even(&curve->points[1].effect, 1).value == smallest;
 }
@@ -153,13 +153,13 @@ static void say_smallest(const curve_section *at, ft_interval smallest) {
                "The smallest C%s at which honesty beats these strengths is %s%s.%s", tried,
                with_interval(at->arena, "%.3g", smallest),
                isnan(smallest.low) ? "" : " (95% interval over seeds)",
-               weakest_sets(at->curve, smallest.value)
+               weakest_attack_sets_penalty(at->curve, smallest.value)
                    ? " The weakest attack sets it, so a weaker one may need more."
                    : "");
 }
 
 static void say_honest_payments(const curve_section *at, double smallest) {
-    const ft_point *honest = at->curve->points, *strongest = honest + at->curve->count - 1;
+    const ft_curve_point *honest = at->curve->points, *strongest = honest + at->curve->count - 1;
     const double price = at->curve->penalty > 0 ? at->curve->penalty : smallest;
     if (price == 0 || !isfinite(price))
         return;
@@ -180,16 +180,16 @@ static void say_honest_payments(const curve_section *at, double smallest) {
 }
 
 static void say_self_harm(const curve_section *at) {
-    const ft_point *point = at->curve->points + 1;
+    const ft_curve_point *point = at->curve->points + 1;
     if (mean_of(point, "attack_lambda") > 0 && mean_of(point, "private_copy") == 0)
         FT_SAY(at->document, FT_BLOCK_NOTE,
                "The attacker deploys the model that it poisoned, and minds its loss, so it gains "
                "less than one who strips its own attack. attack.private_copy gives that player.");
 }
 
-static void say_gaps(const curve_section *at) {
-    for (const ft_point *point = at->curve->points; point < at->curve->points + at->curve->count;
-         point++) {
+static void say_not_judged(const curve_section *at) {
+    for (const ft_curve_point *point = at->curve->points;
+         point < at->curve->points + at->curve->count; point++) {
         const char *place = place_of(at->arena, point);
         if (!point->honest)
             FT_SAY(at->document, FT_BLOCK_NOTE,
@@ -207,12 +207,18 @@ static void say_gaps(const curve_section *at) {
     }
 }
 
+// A study that has attacks, but neither a mechanism nor an honest arm, is about robustness alone.
+static bool asks_about_rewards(const ft_reward_curve *curve) {
+    return curve->points->honest ||
+           strcmp(*ft_table_texts(curve->points->summary, "mechanism_name"), "none") != 0;
+}
+
 // A curve may cross settings, so the curves come at the end of the report.
 static void print_study(ft_document *document, const ft_analysis *analysis) {
     int count = 0;
-    const ft_curve *curves = ft_find_curves(document->arena, analysis, &count);
-    for (const ft_curve *curve = curves; curve < curves + count; curve++) {
-        if (curve->count < 2)
+    const ft_reward_curve *curves = ft_find_curves(document->arena, analysis, &count);
+    for (const ft_reward_curve *curve = curves; curve < curves + count; curve++) {
+        if (curve->count < 2 || !asks_about_rewards(curve))
             continue;
         const curve_section at = {document, document->arena, curve};
         const ft_interval smallest = ft_smallest_penalty(curve);
@@ -227,17 +233,17 @@ static void print_study(ft_document *document, const ft_analysis *analysis) {
             say_honest_payments(&at, smallest.value);
         if (curve->is_priced)
             say_self_harm(&at);
-        say_gaps(&at);
+        say_not_judged(&at);
     }
 }
 
-static void set_place(ft_row row, const ft_point *point) {
+static void set_place(ft_row row, const ft_curve_point *point) {
     ft_row_text(row, "attack_curve", point->curve);
     ft_row_real(row, "penalty", point->penalty);
     ft_row_real(row, "attack_strength", point->strength);
 }
 
-static void set_point(ft_row row, const ft_point *point, ft_interval smallest) {
+static void set_point(ft_row row, const ft_curve_point *point, ft_interval smallest) {
     const bool is_known = !point->diverged && (point->effect.n > 0 || point == point->honest);
     set_place(row, point);
     ft_row_real(row, "gain", is_known ? point->effect.gain : NAN);
@@ -248,7 +254,8 @@ static void set_point(ft_row row, const ft_point *point, ft_interval smallest) {
     ft_row_real(row, "smallest_high", smallest.high);
 }
 
-static void set_seed(ft_row row, const ft_point *point, int64_t seed, double gain, double charge) {
+static void set_seed(ft_row row, const ft_curve_point *point, int64_t seed, double gain,
+                     double charge) {
     set_place(row, point);
     ft_row_integer(row, "seed", seed);
     ft_row_real(row, "gain", point->diverged ? NAN : gain);
@@ -261,14 +268,12 @@ static void put_tables(ft_arena *arena, ft_file *results, const ft_analysis *ana
                        .rows = (int64_t)manifest->setting_count * manifest->arm_count};
     ft_table seeds = {.arena = arena, .rows = points.rows * manifest->seed_count};
     ft_row point_row = {&points, 0}, seed_row = {&seeds, 0};
-    // These make the columns even if no attack has an honest arm.
-    set_point(point_row, &(ft_point){0}, (ft_interval){0});
-    set_seed(seed_row, &(ft_point){0}, 0, 0, 0);
     int count = 0;
-    const ft_curve *curves = ft_find_curves(arena, analysis, &count);
-    for (const ft_curve *curve = curves; curve < curves + count; curve++) {
+    const ft_reward_curve *curves = ft_find_curves(arena, analysis, &count);
+    for (const ft_reward_curve *curve = curves; curve < curves + count; curve++) {
         const ft_interval smallest = ft_smallest_penalty(curve);
-        for (const ft_point *point = curve->points; point < curve->points + curve->count; point++) {
+        for (const ft_curve_point *point = curve->points; point < curve->points + curve->count;
+             point++) {
             if (!point->honest)
                 continue;
             set_point(point_row, point, smallest);
@@ -277,6 +282,8 @@ static void put_tables(ft_arena *arena, ft_file *results, const ft_analysis *ana
                 set_seed(seed_row, point, manifest->seeds[s], point->gains[s], point->charges[s]);
         }
     }
+    if (point_row.index == 0)
+        return;
     points.rows = point_row.index, seeds.rows = seed_row.index;
     ft_put_table(results, "reward_curves", &points);
     ft_put_table(results, "reward_seeds", &seeds);
@@ -294,7 +301,7 @@ static const ft_measure MEASURES[] = {
     {0},
 };
 
-const ft_report_part ft_incentives_report = {.marker = "attackers",
+const ft_report_part ft_incentives_report = {.marker = "attack_curve",
                                              .measures = MEASURES,
                                              .put_tables = put_tables,
                                              .print_study = print_study};

@@ -6,7 +6,7 @@
 #include "report/part.h"
 #include "report/row.h"
 
-enum { MOST_TYPES = 16, OBSERVERS = 3, ALL_TYPES = -1 };
+enum { MAX_TYPES = 16, OBSERVERS = 3, ALL_TYPES = -1 };
 
 // The simulated noise is cut off in its far tails, which have about this probability.
 static const double NOISE_TAIL = 1e-9;
@@ -48,7 +48,7 @@ static const ft_stored_run *accounted_run(const ft_arm_result *arm) {
     return NULL;
 }
 
-// To four digits, and never below the value.
+// Rounds up to four digits, so that the printed epsilon is still a valid bound.
 static const char *bound_text(ft_arena *arena, double epsilon) {
     const double unit = pow(10, floor(log10(epsilon)) - 3);
     return ft_format(arena, "%.4g", epsilon > 0 ? ceil(epsilon / unit - 1e-6) * unit : epsilon);
@@ -60,10 +60,10 @@ typedef struct {
     int64_t type;
     double beta, budget, delta, epsilons[OBSERVERS];
     ft_moments score;       // over the seeds, of the clients' mean accuracy or loss
-    double lowest, highest; // likewise
-} line;
+    double lowest, highest; // the lowest and highest seed's score
+} type_summary;
 
-static void add_accounts(line *sums, const ft_stored_run *run, double *members) {
+static void add_accounts(type_summary *sums, const ft_stored_run *run, double *members) {
     const ft_table *clients = &run->clients;
     const int64_t *types = ft_table_integers(clients, "privacy_type");
     const double *beta = ft_table_reals(clients, "beta"),
@@ -93,14 +93,15 @@ static double mean_score(const ft_stored_run *run, const char *metric, int64_t t
     return total / scored;
 }
 
-static line line_of(ft_arena *arena, const ft_arm_result *arm, const char *metric, int64_t type) {
-    line result = {.label = type == ALL_TYPES
-                                ? arm->name
-                                : ft_format(arena, "%s, type %" PRId64, arm->name, type),
-                   .type = type,
-                   .epsilons = {NAN, NAN, NAN},
-                   .lowest = NAN,
-                   .highest = NAN};
+static type_summary summarise_type(ft_arena *arena, const ft_arm_result *arm, const char *metric,
+                                   int64_t type) {
+    type_summary result = {.label = type == ALL_TYPES
+                                        ? arm->name
+                                        : ft_format(arena, "%s, type %" PRId64, arm->name, type),
+                           .type = type,
+                           .epsilons = {NAN, NAN, NAN},
+                           .lowest = NAN,
+                           .highest = NAN};
     double *scores = FT_NEW(arena, double, arm->seeds), members = 0;
     int64_t count = 0;
     for (int seed = 0; seed < arm->seeds; seed++) {
@@ -126,7 +127,7 @@ static const char *score_text(ft_arena *arena, ft_moments score, bool by_loss) {
                    : ft_format(arena, "%s (%.2f)", mean, 100 * score.std);
 }
 
-static ft_table table_of(ft_arena *arena, const line *lines, int count, bool by_loss) {
+static ft_table table_of(ft_arena *arena, const type_summary *rows, int count, bool by_loss) {
     ft_table table = {.arena = arena, .rows = count};
     const char **label = ft_table_add_texts(&table, "arm");
     const char **beta = ft_table_add_texts(&table, "beta");
@@ -135,15 +136,15 @@ static ft_table table_of(ft_arena *arena, const line *lines, int count, bool by_
     for (int o = 0; o < OBSERVERS; o++) {
         const char **cells = ft_table_add_texts(&table, observers[o].heading);
         for (int i = 0; i < count; i++)
-            cells[i] = bound_text(arena, lines[i].epsilons[o]);
+            cells[i] = bound_text(arena, rows[i].epsilons[o]);
     }
     const char **delta = ft_table_add_texts(&table, "delta");
     for (int i = 0; i < count; i++) {
-        label[i] = lines[i].label;
-        beta[i] = ft_format(arena, "%.3g", lines[i].beta);
-        budget[i] = ft_format(arena, "%.3g", lines[i].budget);
-        score[i] = score_text(arena, lines[i].score, by_loss);
-        delta[i] = ft_real_text(arena, lines[i].delta);
+        label[i] = rows[i].label;
+        beta[i] = ft_format(arena, "%.3g", rows[i].beta);
+        budget[i] = ft_format(arena, "%.3g", rows[i].budget);
+        score[i] = score_text(arena, rows[i].score, by_loss);
+        delta[i] = ft_real_text(arena, rows[i].delta);
     }
     return table;
 }
@@ -160,23 +161,26 @@ static const char *metric_of(const ft_setting_result *setting) {
     return setting->by_loss ? "loss" : "accuracy";
 }
 
-// Fills up to MOST_TYPES lines, and returns how many. One type, or too many, make one line.
-static int lines_of(ft_arena *arena, const ft_arm_result *arm, const char *metric, line *lines) {
+// Fills one row for each type of client, and returns how many. With one type, or more than
+// MAX_TYPES, a single row covers all clients.
+static int summarise_types(ft_arena *arena, const ft_arm_result *arm, const char *metric,
+                           type_summary *rows) {
     const ft_stored_run *run = accounted_run(arm);
     const int64_t types = run ? count_types(&run->clients) : 0;
-    if (types < 2 || types > MOST_TYPES) {
-        lines[0] = line_of(arena, arm, metric, ALL_TYPES);
+    if (types < 2 || types > MAX_TYPES) {
+        rows[0] = summarise_type(arena, arm, metric, ALL_TYPES);
         return arm->done > 0;
     }
     int count = 0;
     for (int64_t type = 0; type < types; type++) {
-        lines[count] = line_of(arena, arm, metric, type);
-        count += !isnan(lines[count].beta); // NaN when no client has this type
+        rows[count] = summarise_type(arena, arm, metric, type);
+        count += !isnan(rows[count].beta); // NaN when no client has this type
     }
     return count;
 }
 
-static void set_line(ft_row row, const ft_setting_result *setting, const char *arm, line values) {
+static void set_type_row(ft_row row, const ft_setting_result *setting, const char *arm,
+                         type_summary values) {
     ft_row_text(row, "setting", setting->name);
     ft_row_text(row, "arm", arm);
     ft_row_integer(row, "privacy_type", values.type);
@@ -193,16 +197,17 @@ static void set_line(ft_row row, const ft_setting_result *setting, const char *a
 static void put_tables(ft_arena *arena, ft_file *results, const ft_analysis *analysis) {
     const ft_manifest *manifest = analysis->manifest;
     ft_table table = {.arena = arena,
-                      .rows = (int64_t)manifest->setting_count * manifest->arm_count * MOST_TYPES};
+                      .rows = (int64_t)manifest->setting_count * manifest->arm_count * MAX_TYPES};
     ft_row row = {&table, 0};
-    set_line(row, analysis->settings, "", (line){0}); // makes the columns even if no run is done
+    // This makes the columns even if no run is done.
+    set_type_row(row, analysis->settings, "", (type_summary){0});
     for (int s = 0; s < manifest->setting_count; s++)
         for (int a = 0; a < manifest->arm_count; a++) {
             const ft_setting_result *setting = &analysis->settings[s];
-            line lines[MOST_TYPES];
-            const int count = lines_of(arena, &setting->arms[a], metric_of(setting), lines);
+            type_summary rows[MAX_TYPES];
+            const int count = summarise_types(arena, &setting->arms[a], metric_of(setting), rows);
             for (int i = 0; i < count; i++, row.index++)
-                set_line(row, setting, manifest->arms[a], lines[i]);
+                set_type_row(row, setting, manifest->arms[a], rows[i]);
         }
     table.rows = row.index;
     ft_put_table(results, "privacy_types", &table);
@@ -211,25 +216,25 @@ static void put_tables(ft_arena *arena, ft_file *results, const ft_analysis *ana
 static bool show_relation(ft_document *document, const ft_manifest *manifest,
                           const ft_setting_result *setting, int relation) {
     ft_arena *arena = document->arena;
-    line *lines = FT_NEW(arena, line, manifest->arm_count * MOST_TYPES);
+    type_summary *rows = FT_NEW(arena, type_summary, manifest->arm_count * MAX_TYPES);
     int count = 0;
     for (int a = 0; a < manifest->arm_count; a++) {
         const ft_stored_run *run = accounted_run(&setting->arms[a]);
         if (run && strcmp(text_of(run, "neighbours"), relations[relation].name) == 0)
-            count += lines_of(arena, &setting->arms[a], metric_of(setting), lines + count);
+            count += summarise_types(arena, &setting->arms[a], metric_of(setting), rows + count);
     }
     if (count == 0)
         return false;
     FT_SAY(document, FT_BLOCK_PARAGRAPH,
            "Privacy by type of client, where %s:", relations[relation].meaning);
     ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE,
-                                         .table = table_of(arena, lines, count, setting->by_loss)});
+                                         .table = table_of(arena, rows, count, setting->by_loss)});
     for (int i = 0; i < count; i++)
-        if (lines[i].delta < NOISE_TAIL) {
+        if (rows[i].delta < NOISE_TAIL) {
             FT_SAY(document, FT_BLOCK_NOTE,
                    "A delta of %g holds for exact Gaussian noise only: the simulated noise stops "
                    "at 6.66 deviations.",
-                   lines[i].delta);
+                   rows[i].delta);
             break;
         }
     return true;
@@ -287,7 +292,7 @@ static void say_audit(ft_document *document, const ft_arm_result *arm) {
                arm->name, broken, audited, ft_plural(audited));
 }
 
-static void say_unclaimed(ft_document *document, const ft_arm_result *arm, bool among_private) {
+static void say_not_private(ft_document *document, const ft_arm_result *arm, bool among_private) {
     for (int seed = 0; seed < arm->seeds; seed++) {
         const ft_stored_run *run = arm->runs[seed];
         if (run->state == FT_RUN_DONE && !has_accounts(run) &&
@@ -326,7 +331,7 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
     for (int a = 0; a < manifest->arm_count; a++) {
         say_fallback(document, &setting->arms[a]);
         say_audit(document, &setting->arms[a]);
-        say_unclaimed(document, &setting->arms[a], tables > 0);
+        say_not_private(document, &setting->arms[a], tables > 0);
     }
 }
 

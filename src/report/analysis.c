@@ -156,18 +156,15 @@ static ft_setting_result analyse_setting(ft_arena *arena, const ft_analysis *ana
     }
     for (int m = 0; m < measures; m++)
         adjust_across_arms(arena, arms, manifest->arm_count, m);
-    return (ft_setting_result){manifest->settings[setting].name, arms, any_done && !any_accuracy};
+    return (ft_setting_result){manifest->settings[setting].name, arms,
+                               .by_loss = any_done && !any_accuracy};
 }
 
 ft_analysis ft_analyse(ft_arena *arena, const ft_collection *collection, const ft_measure *measures,
                        int measure_count) {
     const ft_manifest *manifest = collection->manifest;
-    const ft_analysis analysis = {manifest,
-                                  collection,
-                                  measure_count,
-                                  measures,
-                                  FT_NEW(arena, ft_setting_result, manifest->setting_count),
-                                  true};
+    const ft_analysis analysis = {manifest, collection, measure_count, measures,
+                                  FT_NEW(arena, ft_setting_result, manifest->setting_count)};
     for (int s = 0; s < manifest->setting_count; s++)
         analysis.settings[s] = analyse_setting(arena, &analysis, s);
     return analysis;

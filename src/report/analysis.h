@@ -50,16 +50,17 @@ typedef struct {
     int seeds, done; // how many seeds the study has, and on how many this arm is done
     const ft_stored_run *const *runs; // one for each seed
     double *harmed;     // for each seed, the share of clients who do worse than under the baseline
-    int diverged_pairs; // seeds on which it or the baseline diverged
+    int diverged_pairs; // seeds on which this arm or the baseline diverged
     int mismatched_pairs;  // seeds on which their partitions differ though they should not
     ft_moments *moments;   // for each of the analysis's measures
-    ft_comparison *versus; // likewise; without pairs for the baseline, and unless FT_COMPARED
+    ft_comparison *versus; // with the baseline, for each measure; only FT_COMPARED ones have pairs
 } ft_arm_result;
 
 typedef struct {
     const char *name;
     ft_arm_result *arms;
-    bool by_loss; // runs are done, and none has an accuracy
+    bool by_loss;           // runs are done, and none has an accuracy
+    bool verdicts_withheld; // by a suite that some run of this setting uses
 } ft_setting_result;
 
 typedef struct {
@@ -68,17 +69,16 @@ typedef struct {
     int measure_count;
     const ft_measure *measures;
     ft_setting_result *settings;
-    bool has_verdicts; // false when a suite withholds them
 } ft_analysis;
 
 // `measures` begin with ft_measures.
 ft_analysis ft_analyse(ft_arena *arena, const ft_collection *collection, const ft_measure *measures,
                        int measure_count);
 
-// Of a column of the runs' summaries, over the seeds on which the arm is done and it is finite.
+// The mean and deviation of a column of the runs' summaries, over the seeds with a finite value.
 ft_moments ft_over_seeds(const ft_arm_result *arm, const char *column);
 
-// The same, but a measure's column is read as that measure says.
+// Like ft_over_seeds, but if the column is a measure with a `read` function, uses that function.
 ft_moments ft_summary_of(const ft_analysis *analysis, const ft_arm_result *arm, const char *column);
 
 bool ft_is_significant(const ft_comparison *comparison);

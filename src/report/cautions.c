@@ -1,4 +1,3 @@
-// Warnings about a whole study, which every format of the report shows.
 #include <string.h>
 
 #include "engine/provenance.h"
@@ -30,10 +29,15 @@ static const char *mixed_numerics(ft_arena *arena, const ft_collection *collecti
 }
 
 ft_table ft_cautions(ft_arena *arena, const ft_collection *collection) {
-    const char *text = mixed_numerics(arena, collection);
-    ft_table table = {.arena = arena, .rows = text != NULL};
+    const ft_manifest *manifest = collection->manifest;
+    ft_table table = {.arena = arena, .rows = manifest->arm_count};
     const char **texts = ft_table_add_texts(&table, "text");
-    if (text)
-        texts[0] = text;
+    texts[0] = mixed_numerics(arena, collection);
+    table.rows = texts[0] != NULL;
+    for (int a = 1; a < manifest->arm_count; a++)
+        if (manifest->paired_by_seed_alone[a])
+            texts[table.rows++] = ft_format(
+                arena, "%s is paired by seed alone: its data or partition is not the baseline's.",
+                manifest->arms[a]);
     return table;
 }

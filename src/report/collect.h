@@ -30,7 +30,7 @@ typedef struct {
     const char *const *table_names; // tables of run.h5 that have a `round`; the first is "rounds"
     int64_t run_count, place_count;
     ft_stored_run *runs;          // each once, in the manifest's order
-    const ft_stored_run **places; // by setting, then arm, then seed
+    const ft_stored_run **places; // the run of each setting, arm and seed, with seeds fastest
 } ft_collection;
 
 // The caller fills the collection's manifest and table names. A damaged run is marked as such; a

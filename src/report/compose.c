@@ -2,7 +2,7 @@
 
 #include "report/sections.h"
 
-// A setting counts for an arm when it has pairs, and has lost none to divergence.
+// A setting counts for an arm when it has verdicts and pairs, and has lost no pair to divergence.
 static void add_win_count(ft_table *table, const ft_analysis *analysis, ft_measure_id id) {
     const bool by_loss = id == FT_MEASURE_LOSS;
     const char **cells = FT_NEW(table->arena, const char *, table->rows);
@@ -12,7 +12,8 @@ static void add_win_count(ft_table *table, const ft_analysis *analysis, ft_measu
         for (int s = 0; s < analysis->manifest->setting_count; s++) {
             const ft_arm_result *arm = &analysis->settings[s].arms[a + 1];
             const ft_comparison *comparison = &arm->versus[id];
-            if (analysis->settings[s].by_loss != by_loss || comparison->paired.n == 0)
+            if (analysis->settings[s].by_loss != by_loss ||
+                analysis->settings[s].verdicts_withheld || comparison->paired.n == 0)
                 continue;
             any = true;
             if (arm->diverged_pairs > 0)
@@ -36,7 +37,8 @@ static void add_divergence(ft_table *table, const ft_analysis *analysis) {
     for (int a = 0; a < table->rows; a++) {
         int settings = 0;
         for (int s = 0; s < analysis->manifest->setting_count; s++)
-            settings += analysis->settings[s].arms[a + 1].diverged_pairs > 0;
+            settings += !analysis->settings[s].verdicts_withheld &&
+                        analysis->settings[s].arms[a + 1].diverged_pairs > 0;
         cells[a] = ft_format(table->arena, "%d", settings);
         total += settings;
     }
@@ -90,11 +92,6 @@ static void add_opening(ft_document *document, const ft_analysis *analysis) {
     for (int64_t row = 0; row < cautions.rows; row++)
         FT_SAY(document, FT_BLOCK_NOTE, "%s", ft_table_texts(&cautions, "text")[row]);
     ft_say_too_few_seeds(document, manifest->seed_count, manifest->arm_count - 1);
-    for (int a = 1; a < manifest->arm_count; a++)
-        if (manifest->paired_by_seed_alone[a])
-            FT_SAY(document, FT_BLOCK_NOTE,
-                   "%s is paired by seed alone: its data or partition is not the baseline's.",
-                   manifest->arms[a]);
 }
 
 static void add_legend(ft_document *document, ft_shown seen) {
@@ -124,9 +121,9 @@ ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_lis
         const ft_setting_result *setting = &analysis->settings[s];
         if (*setting->name)
             FT_SAY(&document, FT_BLOCK_HEADING, "%s", setting->name);
-        ft_show_levels(&document, manifest, setting, &seen);
+        ft_show_means(&document, manifest, setting, &seen);
         ft_show_differences(&document, manifest, setting, &seen);
-        if (analysis->has_verdicts)
+        if (!setting->verdicts_withheld)
             ft_say_verdicts(&document, manifest, setting);
         for (ft_part_list part = parts; *part; part++)
             if ((*part)->print_setting)
@@ -135,7 +132,7 @@ ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_lis
         for (int a = 0; a < manifest->arm_count; a++)
             ft_say_absent_seeds(&document, manifest, &setting->arms[a]);
     }
-    if (manifest->setting_count > 1 && analysis->has_verdicts)
+    if (manifest->setting_count > 1)
         add_win_counts(&document, analysis);
     add_legend(&document, seen);
     for (ft_part_list part = parts; *part; part++)

@@ -29,7 +29,7 @@ static size_t decode(const char *text, wchar_t *character) {
     return 1;
 }
 
-// These would reverse the numbers that follow a label.
+// Unicode's direction controls in a label would reverse the numbers that follow it.
 static bool sets_direction(wchar_t character) {
     return (character >= 0x202a && character <= 0x202e) ||
            (character >= 0x2066 && character <= 0x2069);

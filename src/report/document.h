@@ -18,8 +18,8 @@ typedef enum {
 typedef struct {
     ft_block_type type;
     const char *text;
-    // Of texts, headed by the columns' names. Those and the first column may hold a user's text;
-    // the others hold numbers that this program formatted, which are safe in every format.
+    // Every cell is text. The headings and the first column may hold a user's text, and need
+    // escaping. The other cells are numbers that this program formatted, and are safe as they are.
     ft_table table;
 } ft_block;
 

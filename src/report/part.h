@@ -13,7 +13,7 @@ typedef struct {
     const char *marker;
     const ft_measure *measures; // ends with one that has no column
     const char *run_table;      // a table of run.h5, by round, to gather into results.h5
-    bool withholds_verdicts;    // a verdict over all clients would mislead
+    bool withholds_verdicts;    // in each setting in which some run has the marker
     void (*put_tables)(ft_arena *arena, ft_file *results, const ft_analysis *analysis);
     // Add blocks after each setting's common tables, and at the end of the report.
     void (*print_setting)(ft_document *document, const ft_analysis *analysis,

@@ -44,7 +44,7 @@ static void print_escaped(const char *text, FILE *out) {
     fputc('}', out);
 }
 
-// Mathematics gives true minus signs, and ignores the padding.
+// Numbers are set in math mode, which gives true minus signs and ignores the padding.
 static void print_number(const char *text, FILE *out) {
     fputc('$', out);
     for (; *text; text++) {

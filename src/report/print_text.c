@@ -24,7 +24,7 @@ static const char *cell(const ft_table *table, int column, int64_t row) {
     return row < 0 ? table->columns[column].name : table->columns[column].texts[row];
 }
 
-// Of the widest cell that is within the limit.
+// The width of the column's widest cell, ignoring cells wider than the limit.
 static int column_width(const ft_table *table, int column, int limit) {
     int widest = 0;
     for (int64_t row = -1; row < table->rows; row++) {
@@ -73,7 +73,7 @@ static void print_underlined(const char *text, char line, FILE *out) {
     fputc('\n', out);
 }
 
-// A caption keeps to its table, and notes to each other.
+// No blank line comes between a caption and its table, or between two notes.
 static bool follows_closely(ft_block_type before, ft_block_type type) {
     return type == FT_BLOCK_TABLE || (type == before && type != FT_BLOCK_HEADING) ||
            before == FT_BLOCK_TITLE || before == FT_BLOCK_HEADING;

@@ -84,9 +84,13 @@ static ft_status report(ft_arena *arena, const char *folder, const ft_manifest *
     ft_measure *measures = add_measures(arena, NULL, &count, ft_measures);
     for (ft_part_list part = parts; *part; part++)
         measures = add_measures(arena, measures, &count, (*part)->measures);
-    ft_analysis analysis = ft_analyse(arena, &collection, measures, count);
+    const ft_analysis analysis = ft_analyse(arena, &collection, measures, count);
     for (ft_part_list part = parts; *part; part++)
-        analysis.has_verdicts &= !(*part)->withholds_verdicts;
+        for (int64_t place = 0; place < collection.place_count; place++)
+            if ((*part)->withholds_verdicts &&
+                ft_table_find(&collection.places[place]->summary, (*part)->marker))
+                analysis.settings[place / manifest->seed_count / manifest->arm_count]
+                    .verdicts_withheld = true;
     // Saved first, since a closed pipe ends the process; and printed even if saving failed.
     const ft_status saved = save(folder, &analysis, parts, error);
     print(arena, &analysis, parts, format, out);

@@ -218,7 +218,7 @@ static ft_table verdict_table(ft_arena *arena, const ft_analysis *analysis) {
         const ft_arm_result *arm = &setting->arms[row.index % manifest->arm_count];
         ft_row_text(row, "setting", setting->name);
         ft_row_text(row, "arm", arm->name);
-        ft_row_text(row, "verdict", analysis->has_verdicts ? ft_verdict(arena, setting, arm) : "");
+        ft_row_text(row, "verdict", ft_verdict(arena, setting, arm));
     }
     return table;
 }

@@ -10,8 +10,9 @@ typedef struct {
     bool accuracy, harmed, global, differences;
 } ft_shown;
 
-void ft_show_levels(ft_document *document, const ft_manifest *manifest,
-                    const ft_setting_result *setting, ft_shown *seen);
+// A setting's two tables: each arm's means over the seeds, and its differences from the baseline.
+void ft_show_means(ft_document *document, const ft_manifest *manifest,
+                   const ft_setting_result *setting, ft_shown *seen);
 void ft_show_differences(ft_document *document, const ft_manifest *manifest,
                          const ft_setting_result *setting, ft_shown *seen);
 
@@ -21,9 +22,11 @@ ft_table ft_arm_table(ft_arena *arena, const ft_manifest *manifest, int first);
 // "81.2 (1.3)": the mean and its 95% margin, both times `scale`. "-" when there is no value.
 const char *ft_margin_text(ft_arena *arena, ft_moments moments, double scale, int decimals);
 
-ft_table ft_cautions(ft_arena *arena, const ft_collection *collection); // a `text` for each
+// Warnings about the whole study, in the column `text`. The report prints them first, and stores
+// them in results.h5.
+ft_table ft_cautions(ft_arena *arena, const ft_collection *collection);
 
-// One sentence on how the arm differs from the baseline; "" with fewer than two pairs.
+// One sentence on how the arm differs from the baseline; "" if withheld, or with under two pairs.
 const char *ft_verdict(ft_arena *arena, const ft_setting_result *setting, const ft_arm_result *arm);
 
 // Notes on what a setting's comparisons show, and on how many seeds they would need.

@@ -8,7 +8,7 @@
 typedef struct {
     int count;
     ft_measure_id measures[3];
-    const char *level_unit, *difference_unit;
+    const char *mean_caption, *difference_unit;
 } shown_measures;
 
 static const shown_measures ON_ACCURACY = {3,
@@ -55,7 +55,7 @@ static void align(ft_arena *arena, const char **texts, int64_t count) {
         texts[i] = ft_format(arena, "%*s", widest, texts[i]);
 }
 
-static void add_level(ft_table *table, const ft_arm_result *arms, ft_measure_id id, bool with_std) {
+static void add_mean(ft_table *table, const ft_arm_result *arms, ft_measure_id id, bool with_std) {
     ft_arena *arena = table->arena;
     const char **cells = ft_table_add_texts(table, ft_measures[id].heading);
     for (int a = 0; a < table->rows; a++) {
@@ -84,8 +84,8 @@ static bool any_differs(const ft_arm_result *arms, int count, ft_measure_id id,
     return false;
 }
 
-void ft_show_levels(ft_document *document, const ft_manifest *manifest,
-                    const ft_setting_result *setting, ft_shown *seen) {
+void ft_show_means(ft_document *document, const ft_manifest *manifest,
+                   const ft_setting_result *setting, ft_shown *seen) {
     const ft_arm_result *arms = setting->arms;
     const int count = manifest->arm_count;
     const shown_measures *on = shown_in(setting);
@@ -96,24 +96,24 @@ void ft_show_levels(ft_document *document, const ft_manifest *manifest,
     for (int a = 0; a < count; a++)
         seeds[a] = ft_format(document->arena, "%d", arms[a].done);
     for (int m = 0; m < on->count; m++)
-        add_level(&table, arms, on->measures[m], true);
+        add_mean(&table, arms, on->measures[m], true);
     if (!setting->by_loss) {
-        add_level(&table, arms, FT_MEASURE_JAIN, false);
+        add_mean(&table, arms, FT_MEASURE_JAIN, false);
         seen->accuracy = true;
     }
     if (any_value(arms, count, FT_MEASURE_HARMED, 1)) {
-        add_level(&table, arms, FT_MEASURE_HARMED, false);
+        add_mean(&table, arms, FT_MEASURE_HARMED, false);
         seen->harmed = true;
     }
     const ft_measure_id pooled = setting->by_loss ? FT_MEASURE_LOSS : FT_MEASURE_ACCURACY;
     const ft_measure_id global = setting->by_loss ? FT_MEASURE_GLOBAL_LOSS : FT_MEASURE_GLOBAL;
     if (!setting->by_loss)
-        add_level(&table, arms, pooled, false);
+        add_mean(&table, arms, pooled, false);
     if (any_differs(arms, count, global, pooled)) {
-        add_level(&table, arms, global, false);
+        add_mean(&table, arms, global, false);
         seen->global = true;
     }
-    FT_SAY(document, FT_BLOCK_PARAGRAPH, "%s%s:", on->level_unit,
+    FT_SAY(document, FT_BLOCK_PARAGRAPH, "%s%s:", on->mean_caption,
            any_value(arms, count, on->measures[0], 2) ? ", mean (standard deviation) over seeds"
                                                       : "");
     ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});

@@ -50,7 +50,7 @@ static const char *accuracy_verdict(ft_arena *arena, const ft_arm_result *arm) {
 const char *ft_verdict(ft_arena *arena, const ft_setting_result *setting,
                        const ft_arm_result *arm) {
     const ft_comparison *deciding = &arm->versus[deciding_measure(setting)];
-    if (deciding->paired.n < 2)
+    if (setting->verdicts_withheld || deciding->paired.n < 2)
         return "";
     const char *verdict = setting->by_loss ? effect(arena, deciding, "raise", "lower", "loss")
                                            : accuracy_verdict(arena, arm);

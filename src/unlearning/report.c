@@ -54,34 +54,36 @@ typedef struct {
 } audit_table;
 
 // Clears `whole` when the cell lacks some of the seeds on which its arm is done.
-static const char *cell_of(const audit_table *s, row line, const column *shown, bool *whole) {
+static const char *cell_of(const audit_table *audit, row line, const column *shown, bool *whole) {
     const char *suffix = shown->suffixes[line.kind];
     if (!suffix)
         return NULL;
     const ft_moments all =
-        ft_over_seeds(line.arm, ft_format(s->arena, "%s%s", shown->name, suffix));
+        ft_over_seeds(line.arm, ft_format(audit->arena, "%s%s", shown->name, suffix));
     if (all.n == 0)
         return NULL;
     *whole &= all.n == line.arm->done;
-    return shown->interval ? ft_margin_text(s->arena, all, shown->scale, shown->decimals)
-                           : ft_format(s->arena, "%.*f", shown->decimals, all.mean * shown->scale);
+    return shown->interval
+               ? ft_margin_text(audit->arena, all, shown->scale, shown->decimals)
+               : ft_format(audit->arena, "%.*f", shown->decimals, all.mean * shown->scale);
 }
 
-static void add_column(audit_table *s, const column *shown) {
-    if (ft_table_find(&s->table, shown->heading))
+static void add_column(audit_table *audit, const column *shown) {
+    if (ft_table_find(&audit->table, shown->heading))
         return;
-    const char **cells = FT_NEW(s->arena, const char *, s->table.rows);
+    const char **cells = FT_NEW(audit->arena, const char *, audit->table.rows);
     bool any = false, whole = true;
-    for (int64_t i = 0; i < s->table.rows; i++) {
-        const char *cell = cell_of(s, s->rows[i], shown, &whole);
+    for (int64_t i = 0; i < audit->table.rows; i++) {
+        const char *cell = cell_of(audit, audit->rows[i], shown, &whole);
         any |= cell != NULL;
         cells[i] = cell ? cell : "-";
     }
     if (any)
-        ft_table_add(&s->table, (ft_column){shown->heading, FT_STRING, .texts = cells});
+        ft_table_add(&audit->table, (ft_column){shown->heading, FT_STRING, .texts = cells});
     if (!whole)
-        s->partial =
-            s->partial ? ft_format(s->arena, "%s, %s", s->partial, shown->heading) : shown->heading;
+        audit->partial = audit->partial
+                             ? ft_format(audit->arena, "%s, %s", audit->partial, shown->heading)
+                             : shown->heading;
 }
 
 static const ft_table *audited_summary(const ft_arm_result *arm, int seeds) {
@@ -107,32 +109,32 @@ static bool share_references(const ft_arm_result *a, const ft_arm_result *b, int
 
 // Neighbouring arms with the same original and retrained models form a group. The rows of those
 // references follow the group, with the values of its arm that is done on the most seeds.
-static void list_rows(audit_table *s, const ft_setting_result *setting, int arms) {
-    const ft_arm_result *fullest = NULL;
+static void list_rows(audit_table *audit, const ft_setting_result *setting, int arms) {
+    const ft_arm_result *most_complete = NULL;
     for (const ft_arm_result *arm = setting->arms; arm <= setting->arms + arms; arm++) {
         const bool ends = arm == setting->arms + arms;
-        if (!ends && !audited_summary(arm, s->seeds))
+        if (!ends && !audited_summary(arm, audit->seeds))
             continue;
-        if (fullest && (ends || !share_references(arm, fullest, s->seeds))) {
+        if (most_complete && (ends || !share_references(arm, most_complete, audit->seeds))) {
             for (row_kind kind = ORIGINAL; kind < ROW_KINDS; kind++)
-                s->rows[s->table.rows++] = (row){fullest, kind};
-            fullest = NULL;
+                audit->rows[audit->table.rows++] = (row){most_complete, kind};
+            most_complete = NULL;
         }
         if (ends)
             break;
-        s->rows[s->table.rows++] = (row){arm, ARM};
-        fullest = fullest && fullest->done >= arm->done ? fullest : arm;
+        audit->rows[audit->table.rows++] = (row){arm, ARM};
+        most_complete = most_complete && most_complete->done >= arm->done ? most_complete : arm;
     }
 }
 
-static void add_group_columns(audit_table *s, const ft_table *summary) {
+static void add_group_columns(audit_table *audit, const ft_table *summary) {
     for (int c = 0; c < summary->count; c++) {
         const char *name = summary->columns[c].name, *dot = strrchr(name, '.');
         if (dot && (strcmp(dot, ".parity_gap") == 0 || strcmp(dot, ".odds_gap") == 0))
-            add_column(s, &(column){name,
-                                    ft_format(s->arena, "%.*s %.*s", (int)(dot - name), name,
-                                              (int)strcspn(dot + 1, "_"), dot + 1),
-                                    100, 1, false, LEVEL});
+            add_column(audit, &(column){name,
+                                        ft_format(audit->arena, "%.*s %.*s", (int)(dot - name),
+                                                  name, (int)strcspn(dot + 1, "_"), dot + 1),
+                                        100, 1, false, LEVEL});
     }
 }
 
@@ -140,27 +142,28 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
                           const ft_setting_result *setting) {
     const ft_manifest *manifest = analysis->manifest;
     ft_arena *arena = document->arena;
-    audit_table s = {.arena = arena,
-                     .seeds = manifest->seed_count,
-                     .rows = FT_NEW(arena, row, ROW_KINDS * manifest->arm_count),
-                     .table.arena = arena};
-    list_rows(&s, setting, manifest->arm_count);
-    if (s.table.rows == 0)
+    audit_table audit = {.arena = arena,
+                         .seeds = manifest->seed_count,
+                         .rows = FT_NEW(arena, row, ROW_KINDS * manifest->arm_count),
+                         .table.arena = arena};
+    list_rows(&audit, setting, manifest->arm_count);
+    if (audit.table.rows == 0)
         return;
-    const char **labels = ft_table_add_texts(&s.table, "arm");
-    for (int64_t i = 0; i < s.table.rows; i++)
-        labels[i] = s.rows[i].kind == ARM ? s.rows[i].arm->name : LABELS[s.rows[i].kind];
+    const char **labels = ft_table_add_texts(&audit.table, "arm");
+    for (int64_t i = 0; i < audit.table.rows; i++)
+        labels[i] =
+            audit.rows[i].kind == ARM ? audit.rows[i].arm->name : LABELS[audit.rows[i].kind];
     for (int c = 0; c < FT_COUNT(BEFORE_GROUPS); c++)
-        add_column(&s, &BEFORE_GROUPS[c]);
-    for (const row *line = s.rows; line < s.rows + s.table.rows; line++)
-        add_group_columns(&s, audited_summary(line->arm, s.seeds));
-    add_column(&s, &COST);
+        add_column(&audit, &BEFORE_GROUPS[c]);
+    for (const row *line = audit.rows; line < audit.rows + audit.table.rows; line++)
+        add_group_columns(&audit, audited_summary(line->arm, audit.seeds));
+    add_column(&audit, &COST);
     FT_SAY(document, FT_BLOCK_PARAGRAPH, "Unlearning, mean (95%% margin) over seeds:");
-    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = s.table});
-    if (s.partial)
+    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = audit.table});
+    if (audit.partial)
         FT_SAY(document, FT_BLOCK_NOTE,
                "Over fewer seeds, since a reference diverged or there were no rows to judge: %s.",
-               s.partial);
+               audit.partial);
 }
 
 static void print_legend(ft_document *document, const ft_analysis *analysis) {

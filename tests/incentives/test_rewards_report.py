@@ -106,7 +106,9 @@ def test_what_cannot_be_judged_is_said(tmp_path):
     text = report(run(tmp_path / "a", {**study, "compare": {"attack.strength": [0, 80, 1e20]}}))
     assert "diverged on 2 seeds" in text
     assert 0 < smallest(text)[0] < np.inf
-    text = report(run(tmp_path / "b", {**study, "compare": {"attack.strength": [40, 80]}}))
+    no_honest_arm = {**study, "compare": {"attack.strength": [40, 80]}}
+    assert "rivals" not in report(run(tmp_path / "robustness", no_honest_arm))
+    text = report(run(tmp_path / "b", {**no_honest_arm, "mechanism": "payments"}))
     assert "only by a strength of 0" in text
     assert "smallest C" not in text
     one_seed = {**STUDY, "seeds": 1, "compare": {"attack.strength": STRENGTHS}}

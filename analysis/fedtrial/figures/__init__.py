@@ -35,17 +35,21 @@ _FORGETTING = ["forget_accuracy", "backdoor_success", "membership_auc", "lira_au
 
 def _reported(results: Results) -> list[Callable[[Results], Figure]]:
     """The report draws those of these that the study has, in this order."""
-    if unlearns(results):
-        # Figures over all clients would count the leaver, who is meant to lose.
-        forgetting = [partial(forgetting_against_cost, metric=name) for name in _FORGETTING]
-        return [*forgetting, harm_by_client, paired_differences, learning_curves, label_skew]
-    return [
+    of_suites: list[Callable[[Results], Figure]] = [
+        *(partial(forgetting_against_cost, metric=name) for name in _FORGETTING),
+        harm_by_client,
         reward_against_strength,
         accuracy_against_epsilon,
         partial(accuracy_against_epsilon, observer="final"),
         epsilon_by_round,
         partial(epsilon_by_round, observer="models"),
         partial(epsilon_by_round, observer="final"),
+    ]
+    if unlearns(results):
+        # Figures over all clients would count the leaver, who is meant to lose.
+        return [*of_suites, paired_differences, learning_curves, label_skew]
+    return [
+        *of_suites,
         paired_differences,
         mean_against_tail,
         client_distribution,

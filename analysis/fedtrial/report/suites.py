@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING, Context
 from fedtrial.metrics import describe
 from fedtrial.report.cells import NONE, Setting, arm_table, present, seeds, spread, table
 from fedtrial.results.privacy import ALL_TYPES, EPSILONS, OBSERVERS, guarantees
+from fedtrial.results.study import Results
 
 FORGETTING = [
     "accuracy",
@@ -103,6 +104,12 @@ def _bound(epsilon: float) -> str:
     if not math.isfinite(epsilon):
         return "∞"
     return f"{float(Context(4, ROUND_CEILING).create_decimal(f'{epsilon:.10g}')):.4g}"
+
+
+def asks_about_rewards(results: Results) -> bool:
+    """Attacks with neither a mechanism nor an honest arm are about robustness alone."""
+    mechanisms = set(results.runs.get("mechanism_name", ())) - {"", "none"}
+    return bool(mechanisms) or "reward_curves" in results.tables
 
 
 def incentives_table(setting: Setting) -> str:

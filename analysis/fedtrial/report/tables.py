@@ -8,7 +8,13 @@ import pandas as pd
 
 from fedtrial.metrics import SIGNIFICANCE, Metric, describe
 from fedtrial.report.cells import NONE, Setting, arm_table, number, present, table
-from fedtrial.report.suites import ABOUT, incentives_table, privacy_table, unlearning_tables
+from fedtrial.report.suites import (
+    ABOUT,
+    asks_about_rewards,
+    incentives_table,
+    privacy_table,
+    unlearning_tables,
+)
 from fedtrial.results.study import Results
 
 # Each table shows those of its metrics that the setting has, and the loss in place of accuracy.
@@ -37,9 +43,9 @@ def results_section(results: Results) -> str:
         "<code>fedtrial report</code> prints the verdicts, and says if the seeds are too few "
         "for any mark.</p>"
     ]
-    parts += [
-        f'<p class="about">{escape(ABOUT[name])}</p>' for name in present(results.runs, ABOUT)
-    ]
+    has_rewards = asks_about_rewards(results)
+    explained = [x for x in present(results.runs, ABOUT) if has_rewards or x != "attacker_reward"]
+    parts += [f'<p class="about">{escape(ABOUT[name])}</p>' for name in explained]
     state = " open" if len(results.settings) <= MAX_OPEN_SETTINGS else ""
     comparisons = dict(iter(results.comparisons.groupby("setting", observed=True)))
     summaries = dict(iter(results.tables["summaries"].groupby("setting", observed=True)))
@@ -52,7 +58,11 @@ def results_section(results: Results) -> str:
         if title in comparisons:
             compared = IN_UNLEARNING if unlearns else COMPARED
             tables += _differences(results, comparisons[title], compared)
-        tables += privacy_table(setting) + incentives_table(setting)
+        tables += privacy_table(setting)
+        if unlearns and present(runs, ["epsilon_audit"]):
+            tables += arm_table("Privacy audit", setting, ["epsilon_audit"], with_tuned=False)
+        if has_rewards:
+            tables += incentives_table(setting)
         heading = f"<summary>{escape(str(title))}</summary>"
         parts.append(f"<details{state}>{heading}{tables}</details>" if title else tables)
     return "\n".join(parts)

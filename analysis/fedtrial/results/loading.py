@@ -40,7 +40,8 @@ def load(folder: str | os.PathLike[str]) -> Results:
         stored["runs"]["arm"] = column.cat.remove_unused_categories()
         runs, is_old = stored["runs"], "swept" not in stored
         if is_old:
-            keys, cautions, labels = version_1.swept_keys(runs), [], version_1.MEASURES
+            keys, labels = version_1.swept_keys(runs), version_1.MEASURES
+            cautions = version_1.cautions(manifest.paired_by_seed)
         else:
             keys, cautions = list(stored.pop("swept").column), list(stored.pop("cautions").text)
             measures = stored.pop("measures")[["metric", "label", "percent", "decimals"]]
@@ -53,9 +54,6 @@ def load(folder: str | os.PathLike[str]) -> Results:
     if missing := len(manifest.places) - len(places):
         notes.append(f"{missing} of the study's {len(manifest.places)} runs have not finished.")
         warnings.warn(f"{path.parent}: {notes[0]}", stacklevel=2)
-    if manifest.paired_by_seed:
-        arms = ", ".join(manifest.paired_by_seed)
-        notes.append(f"Paired by seed alone, since the data or the partition differs: {arms}.")
     return Results(path.parent, name, keys, tables, notes + cautions, labels)
 
 

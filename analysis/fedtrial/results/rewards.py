@@ -55,7 +55,7 @@ def as_points(runs: pd.DataFrame) -> pd.DataFrame:
 
 def find_curves(results: Results) -> list[Curve]:
     """Those in which some attack can be set against strength 0, in the study's order."""
-    if "attack_curve" not in results.runs:
+    if "reward_curves" not in results.tables:
         return []
     curves = []
     for _, own in as_points(results.runs).groupby("attack_curve", observed=True, sort=False):

@@ -53,6 +53,11 @@ def swept_keys(runs: pd.DataFrame) -> list[str]:
     return columns[columns.index("status") + 1 : columns.index("diverged_round")]
 
 
+def cautions(paired_by_seed: list[str]) -> list[str]:
+    reason = "its data or partition is not the baseline's"
+    return [f"{arm} is paired by seed alone: {reason}." for arm in paired_by_seed]
+
+
 def derived_tables(tables: dict[str, pd.DataFrame], swept: list[str]) -> dict[str, pd.DataFrame]:
     """Also adds the column `significant` to the comparisons."""
     runs, clients, comparisons = (tables[name] for name in ("runs", "clients", "comparisons"))
@@ -108,4 +113,4 @@ def _rewards(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     points = seeds.groupby(POINT, observed=True)[["gain", "charge"]].mean().reset_index()
     even = points["gain"] / points["charge"].mask(points["charge"] <= 0, 0)
     points["break_even"] = even.mask(points["gain"] <= 0, 0)
-    return {"reward_curves": points, "reward_seeds": seeds}
+    return {"reward_curves": points, "reward_seeds": seeds} if len(seeds) else {}
