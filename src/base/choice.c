@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/digest.h"
-#include "base/option.h"
 #include "base/text.h"
 
 // An option of a choice, with the memory that holds its value.
@@ -182,6 +181,51 @@ static ft_status check_key(ft_arena *arena, const ft_choice *choice, const ft_no
                         ft_suggest(arena, entry->key, names, count));
 }
 
+// The next four extend those of base/option.h to options that hold a list of components.
+static ft_status read_field(ft_arena *arena, const ft_option *option, const ft_node *value,
+                            void *field, ft_error *error) {
+    if (option->type != FT_COMPONENTS)
+        return ft_option_read(arena, option, value, field, error);
+    const ft_node given = value ? *value : ft_node_text(option->fallback);
+    const ft_node *items = given.type == FT_LIST ? given.items : &given;
+    const int count = given.type == FT_LIST ? given.count : !ft_node_is_empty(&given);
+    ft_choice *choices = FT_NEW(arena, ft_choice, count);
+    *(ft_choices *)field = (ft_choices){count, choices};
+    for (int i = 0; i < count; i++)
+        FT_TRY(ft_choice_read(arena, option->kind, &items[i], &choices[i], error));
+    return FT_OK;
+}
+
+static ft_node field_node(ft_arena *arena, const ft_option *option, const void *field) {
+    if (option->type != FT_COMPONENTS)
+        return ft_option_node(arena, option, field);
+    const ft_choices *choices = field;
+    ft_node list = FT_EMPTY_LIST;
+    for (int i = 0; i < choices->count; i++)
+        ft_node_append(arena, &list, ft_choice_node(arena, &choices->items[i]));
+    return list;
+}
+
+static const char *field_identity(ft_arena *arena, const ft_option *option, const void *field) {
+    if (option->type != FT_COMPONENTS)
+        return ft_option_identity(arena, option, field);
+    const ft_choices *choices = field;
+    const char **items = FT_NEW(arena, const char *, choices->count);
+    for (int i = 0; i < choices->count; i++)
+        items[i] = ft_choice_identity(arena, &choices->items[i]);
+    return ft_format(arena, "[%s]", ft_join(arena, items, choices->count, ","));
+}
+
+static bool field_is_default(ft_arena *arena, const ft_option *option, const void *field) {
+    if (option->type != FT_COMPONENTS)
+        return ft_option_is_default(arena, option, field);
+    ft_choices fallback;
+    ft_error ignored;
+    return option->fallback && read_field(arena, option, NULL, &fallback, &ignored) == FT_OK &&
+           strcmp(field_identity(arena, option, field), field_identity(arena, option, &fallback)) ==
+               0;
+}
+
 ft_status ft_choice_read(ft_arena *arena, const ft_kind *kind, const ft_node *node,
                          ft_choice *choice, ft_error *error) {
     *choice = (ft_choice){.kind = kind,
@@ -199,7 +243,7 @@ ft_status ft_choice_read(ft_arena *arena, const ft_kind *kind, const ft_node *no
         if (!value && !each.option->fallback)
             return FT_REFUSE_AT(error, &choice->node, "%s needs the option '%s': %s", title(choice),
                                 each.option->name, each.option->help);
-        FT_TRY(ft_option_read(arena, each.option, value, each.field, error));
+        FT_TRY(read_field(arena, each.option, value, each.field, error));
     }
     return FT_OK;
 }
@@ -213,7 +257,7 @@ ft_node ft_choice_node(ft_arena *arena, const ft_choice *choice) {
                     ft_node_text(ft_digest_name(arena, choice->component->plugin)));
     slot each;
     for (int i = 0; slot_at(choice, i, &each); i++) {
-        const ft_node value = ft_option_node(arena, each.option, each.field);
+        const ft_node value = field_node(arena, each.option, each.field);
         if (!ft_node_is_empty(&value))
             ft_node_put(arena, &map, each.option->name, value);
     }
@@ -229,11 +273,11 @@ const char *ft_choice_identity(ft_arena *arena, const ft_choice *choice) {
     int count = 0;
     slot each;
     for (int i = 0; slot_at(choice, i, &each); i++) {
-        if (each.option->type == FT_PATH || ft_option_is_default(arena, each.option, each.field))
+        if (each.option->type == FT_PATH || field_is_default(arena, each.option, each.field))
             continue;
         parts = ft_grow(arena, parts, count, sizeof *parts);
         parts[count++] = ft_format(arena, "%s=%s", each.option->name,
-                                   ft_option_identity(arena, each.option, each.field));
+                                   field_identity(arena, each.option, each.field));
     }
     // Sorted, so that the order of an option table is free to change.
     if (count)
@@ -257,7 +301,7 @@ bool ft_choice_is_default(const ft_choice *choice) {
     slot each;
     for (int i = 0; is_default && slot_at(choice, i, &each); i++)
         is_default =
-            each.option->type == FT_PATH || ft_option_is_default(arena, each.option, each.field);
+            each.option->type == FT_PATH || field_is_default(arena, each.option, each.field);
     ft_arena_destroy(arena);
     return is_default;
 }

@@ -2,20 +2,7 @@
 #ifndef FT_BASE_CHOICE_H
 #define FT_BASE_CHOICE_H
 
-#include "base/node.h"
-#include "fedtrial/component.h"
-
-// A family of components, or, when it has none, a plain group of options such as `train`.
-typedef struct ft_kind {
-    const char *name;
-    const char *summary;
-    const ft_component *const *components; // ends with NULL; each starts its kind's own struct
-    const char *fallback;                  // the default component; NULL when one must be named
-    const ft_option *common;               // options that every member has
-    size_t common_size;
-    bool takes_plugins;
-    bool is_fixed; // the stored state depends on it, so a replay cannot change it
-} ft_kind;
+#include "base/option.h"
 
 typedef struct {
     const ft_kind *kind;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/choice.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -179,7 +178,7 @@ static ft_status read_scalar(ft_arena *arena, const ft_option *option, const ft_
 }
 
 static bool is_list(const ft_option *option) {
-    return option->type == FT_INTEGERS || option->type == FT_REALS || option->type == FT_COMPONENTS;
+    return option->type == FT_INTEGERS || option->type == FT_REALS;
 }
 
 // A single value stands for a list of one.
@@ -194,17 +193,10 @@ static ft_status read_list(ft_arena *arena, const ft_option *option, const ft_no
             FT_TRY(read_scalar(arena, option, &items[i], &integers[i], error));
         return FT_OK;
     }
-    if (option->type == FT_REALS) {
-        double *reals = FT_NEW(arena, double, count);
-        *(ft_reals *)field = (ft_reals){count, reals};
-        for (int i = 0; i < count; i++)
-            FT_TRY(read_scalar(arena, option, &items[i], &reals[i], error));
-        return FT_OK;
-    }
-    ft_choice *choices = FT_NEW(arena, ft_choice, count);
-    *(ft_choices *)field = (ft_choices){count, choices};
+    double *reals = FT_NEW(arena, double, count);
+    *(ft_reals *)field = (ft_reals){count, reals};
     for (int i = 0; i < count; i++)
-        FT_TRY(ft_choice_read(arena, option->kind, &items[i], &choices[i], error));
+        FT_TRY(read_scalar(arena, option, &items[i], &reals[i], error));
     return FT_OK;
 }
 
@@ -247,15 +239,12 @@ ft_node ft_option_node(ft_arena *arena, const ft_option *option, const void *fie
         return ft_node_text(scalar_text(arena, option, field));
     ft_node list = FT_EMPTY_LIST;
     const ft_integers *integers = field;
-    const ft_choices *choices = field;
     for (int64_t i = 0; option->type == FT_INTEGERS && i < integers->count; i++)
         ft_node_append(arena, &list,
                        ft_node_text(scalar_text(arena, option, &integers->values[i])));
     const ft_reals *reals = field;
     for (int64_t i = 0; option->type == FT_REALS && i < reals->count; i++)
         ft_node_append(arena, &list, ft_node_text(scalar_text(arena, option, &reals->values[i])));
-    for (int i = 0; option->type == FT_COMPONENTS && i < choices->count; i++)
-        ft_node_append(arena, &list, ft_choice_node(arena, &choices->items[i]));
     return list;
 }
 
@@ -265,9 +254,7 @@ const char *ft_option_identity(ft_arena *arena, const ft_option *option, const v
         return node.text;
     const char **items = FT_NEW(arena, const char *, node.count);
     for (int i = 0; i < node.count; i++)
-        items[i] = option->type != FT_COMPONENTS
-                       ? node.items[i].text
-                       : ft_choice_identity(arena, &((const ft_choices *)field)->items[i]);
+        items[i] = node.items[i].text;
     return ft_format(arena, "[%s]", ft_join(arena, items, node.count, ","));
 }
 
@@ -275,7 +262,7 @@ bool ft_option_is_default(ft_arena *arena, const ft_option *option, const void *
     union {
         ft_amount amount;
         ft_integers integers;
-        ft_choices choices;
+        ft_reals reals;
     } fallback = {0};
     ft_error ignored;
     return option->fallback && ft_option_read(arena, option, NULL, &fallback, &ignored) == FT_OK &&

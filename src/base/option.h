@@ -7,6 +7,20 @@
 #include "base/node.h"
 #include "fedtrial/component.h"
 
+// A family of components, or, when it has none, a plain group of options such as `train`.
+typedef struct ft_kind {
+    const char *name;
+    const char *summary;
+    const ft_component *const *components; // ends with NULL; each starts its kind's own struct
+    const char *fallback;                  // the default component; NULL when one must be named
+    const ft_option *common;               // options that every member has
+    size_t common_size;
+    bool takes_plugins;
+    bool is_fixed; // the stored state depends on it, so a replay cannot change it
+} ft_kind;
+
+// The next four take any type but FT_COMPONENTS, whose values base/choice.c reads and writes.
+
 // Converts strictly and checks the range. A NULL `value` gives the default.
 ft_status ft_option_read(ft_arena *arena, const ft_option *option, const ft_node *value,
                          void *field, ft_error *error);

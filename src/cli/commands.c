@@ -67,8 +67,8 @@ ft_status ft_plan_command(ft_arena *arena, const ft_comm *world, const ft_argume
     ft_plan plan;
     FT_TRY(plan_study(arena, world, arguments, &plan, error));
     FT_TRY(ft_folder_check(arena, &plan, error));
-    for (int i = 0; i < plan.jobs.count; i++)
-        FT_TRY(ft_job_survey(&plan.jobs.items[i], plan.folder, error));
+    for (int i = 0; i < plan.runs.count; i++)
+        FT_TRY(ft_read_progress(&plan.runs.items[i], plan.folder, error));
     ft_plan_print(arena, &plan, stdout);
     return FT_OK;
 }

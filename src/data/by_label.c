@@ -15,7 +15,7 @@
 enum { REDRAW_BUDGET = 5000000, MAX_DRAW_COST = 100000000, DRAW_OVERHEAD = 10 };
 
 typedef struct {
-    ft_deal *deal;
+    ft_assignment *assignment;
     const ft_scheme_options *options;
     int64_t classes;     // those that have rows
     int64_t *start;      // of each of them, in the sorted rows
@@ -28,7 +28,7 @@ typedef void draw_function(cutting *cut, ft_arena *scratch, ft_stream *stream);
 static void give(cutting *cut, int64_t client, int64_t first, int64_t end) {
     cut->sizes[client] += end - first;
     for (int64_t i = first; cut->rows && i < end; i++)
-        cut->deal->owner[cut->rows[i]] = (int32_t)client;
+        cut->assignment->owner[cut->rows[i]] = (int32_t)client;
 }
 
 // Gives one of `parts` equal parts of the rows from `first` to `end`.
@@ -38,33 +38,33 @@ static void give_part(cutting *cut, int64_t client, int64_t first, int64_t end, 
     give(cut, client, first + count * part / parts, first + count * (part + 1) / parts);
 }
 
-static ft_status start_cutting(ft_deal *deal, cutting *cut, ft_error *error) {
-    if (!deal->dataset->samples.labels)
+static ft_status start_cutting(ft_assignment *assignment, cutting *cut, ft_error *error) {
+    if (!assignment->dataset->samples.labels)
         return FT_REFUSE(error, "name",
                          "%s needs labels, and this data has real targets; use iid, quantity or "
                          "natural",
-                         deal->choice->component->name);
-    FT_TRY(ft_deal_start(deal, error));
-    *cut = (cutting){.deal = deal,
-                     .options = deal->choice->options,
-                     .start = FT_NEW(deal->scratch, int64_t, deal->classes + 1),
-                     .sizes = FT_NEW(deal->scratch, int64_t, deal->clients)};
-    for (int64_t label = 0; label < deal->classes; label++)
-        if (ft_rows_held(&deal->by_class, label) > 0)
-            cut->start[++cut->classes] = deal->by_class.start[label + 1];
+                         assignment->choice->component->name);
+    FT_TRY(ft_assignment_start(assignment, error));
+    *cut = (cutting){.assignment = assignment,
+                     .options = assignment->choice->options,
+                     .start = FT_NEW(assignment->scratch, int64_t, assignment->classes + 1),
+                     .sizes = FT_NEW(assignment->scratch, int64_t, assignment->clients)};
+    for (int64_t label = 0; label < assignment->classes; label++)
+        if (ft_rows_held(&assignment->by_class, label) > 0)
+            cut->start[++cut->classes] = assignment->by_class.start[label + 1];
     return FT_OK;
 }
 
 // Returns the size of the smallest client.
 static int64_t draw_once(cutting *cut, draw_function *draw, int64_t attempt) {
-    const ft_deal *deal = cut->deal;
-    memset(cut->sizes, 0, deal->clients * sizeof *cut->sizes);
-    ft_stream stream = ft_stream_at(deal->seed, "partition draw", attempt, 0);
+    const ft_assignment *assignment = cut->assignment;
+    memset(cut->sizes, 0, assignment->clients * sizeof *cut->sizes);
+    ft_stream stream = ft_stream_at(assignment->seed, "partition draw", attempt, 0);
     ft_arena *scratch = ft_arena_create();
     draw(cut, scratch, &stream);
     ft_arena_destroy(scratch);
-    int64_t smallest = deal->rows;
-    for (int64_t client = 0; client < deal->clients; client++)
+    int64_t smallest = assignment->rows;
+    for (int64_t client = 0; client < assignment->clients; client++)
         smallest = FT_MIN(smallest, cut->sizes[client]);
     return smallest;
 }
@@ -72,14 +72,15 @@ static int64_t draw_once(cutting *cut, draw_function *draw, int64_t attempt) {
 // `cost` is that of one draw, and 0 when every draw is the same.
 static ft_status draw_until_fit(cutting *cut, draw_function *draw, int64_t cost, const char *advice,
                                 ft_error *error) {
-    const ft_deal *deal = cut->deal;
+    const ft_assignment *assignment = cut->assignment;
     const int64_t attempts = cost ? FT_MAX(REDRAW_BUDGET / (cost + DRAW_OVERHEAD), 1) : 1;
     int64_t best = 0;
     for (int64_t attempt = 0; attempt < attempts; attempt++) {
         const int64_t smallest = draw_once(cut, draw, attempt);
         if (smallest >= cut->options->min_samples) {
-            cut->rows = ft_shuffle_groups(deal->scratch, &deal->by_class, deal->classes,
-                                          ft_stream_at(deal->seed, "partition rows", 0, 0));
+            cut->rows =
+                ft_shuffle_groups(assignment->scratch, &assignment->by_class, assignment->classes,
+                                  ft_stream_at(assignment->seed, "partition rows", 0, 0));
             draw_once(cut, draw, attempt);
             return FT_OK;
         }
@@ -89,26 +90,27 @@ static ft_status draw_until_fit(cutting *cut, draw_function *draw, int64_t cost,
                      "%s cannot give each of %" PRId64 " clients min_samples (%" PRId64
                      ") of %" PRId64 " rows: in %" PRId64 " draw%s with seed %" PRIu64
                      " the smallest client had at most %" PRId64 "; %s%s",
-                     deal->choice->component->name, deal->clients, cut->options->min_samples,
-                     deal->rows, attempts, ft_plural(attempts), deal->seed, best, advice,
+                     assignment->choice->component->name, assignment->clients,
+                     cut->options->min_samples, assignment->rows, attempts, ft_plural(attempts),
+                     assignment->seed, best, advice,
                      best ? "lower clients or min_samples" : "lower clients");
 }
 
 // Dirichlet weights are Gamma(alpha) = Gamma(alpha + 1) U^(1 / alpha). They are drawn as
 // logarithms and scaled by the largest, since at small alpha they would all round to 0.
 static double draw_weights(const cutting *cut, ft_stream *stream, double *weights) {
-    const ft_deal *deal = cut->deal;
+    const ft_assignment *assignment = cut->assignment;
     const gsl_rng generator = ft_stream_gsl(stream);
     const double alpha = cut->options->alpha;
     double largest = -INFINITY, total = 0;
-    for (int64_t client = 0; client < deal->clients; client++) {
+    for (int64_t client = 0; client < assignment->clients; client++) {
         const double gamma = gsl_ran_gamma(&generator, alpha + 1, 1);
         weights[client] = ft_log(gamma) + ft_log(ft_random_uniform(stream)) / alpha;
-        if (cut->options->balance && cut->sizes[client] * deal->clients >= deal->rows)
+        if (cut->options->balance && cut->sizes[client] * assignment->clients >= assignment->rows)
             weights[client] = -INFINITY;
         largest = FT_MAX(largest, weights[client]);
     }
-    for (int64_t client = 0; client < deal->clients; client++) {
+    for (int64_t client = 0; client < assignment->clients; client++) {
         weights[client] = ft_exp(weights[client] - largest);
         total += weights[client];
     }
@@ -116,13 +118,13 @@ static double draw_weights(const cutting *cut, ft_stream *stream, double *weight
 }
 
 static void draw_dirichlet(cutting *cut, ft_arena *scratch, ft_stream *stream) {
-    double *weights = FT_NEW(scratch, double, cut->deal->clients);
+    double *weights = FT_NEW(scratch, double, cut->assignment->clients);
     for (int64_t label = 0; label < cut->classes; label++) {
         const int64_t start = cut->start[label], count = cut->start[label + 1] - start;
         // The running sum repeats the total's additions, so the last cut is exactly `count`.
         const double total = draw_weights(cut, stream, weights);
         double sum = 0;
-        for (int64_t client = 0, first = start; client < cut->deal->clients; client++) {
+        for (int64_t client = 0, first = start; client < cut->assignment->clients; client++) {
             sum += weights[client];
             const int64_t end = start + (int64_t)(sum / total * count);
             give(cut, client, first, end);
@@ -131,49 +133,49 @@ static void draw_dirichlet(cutting *cut, ft_arena *scratch, ft_stream *stream) {
     }
 }
 
-static ft_status deal_dirichlet(ft_deal *deal, ft_error *error) {
+static ft_status assign_dirichlet(ft_assignment *assignment, ft_error *error) {
     cutting cut;
-    FT_TRY(start_cutting(deal, &cut, error));
-    const int64_t cost = cut.classes * deal->clients;
+    FT_TRY(start_cutting(assignment, &cut, error));
+    const int64_t cost = cut.classes * assignment->clients;
     if (cost > MAX_DRAW_COST)
         return FT_REFUSE(error, "clients",
                          "%" PRId64 " clients times %" PRId64
                          " classes is past dirichlet's limit of %d; use labels or shards",
-                         deal->clients, cut.classes, MAX_DRAW_COST);
+                         assignment->clients, cut.classes, MAX_DRAW_COST);
     // Past about 100 the shares are nearly equal already, and it is rows that are short.
     const char *advice = cut.options->alpha < 100 ? "raise alpha, or " : "";
     return draw_until_fit(&cut, draw_dirichlet, cost, advice, error);
 }
 
-static ft_status check_pieces(const ft_deal *deal, const char *option, int64_t each,
+static ft_status check_pieces(const ft_assignment *assignment, const char *option, int64_t each,
                               ft_error *error) {
-    if (deal->clients * each <= deal->rows)
+    if (assignment->clients * each <= assignment->rows)
         return FT_OK;
     return FT_REFUSE(error, option,
                      "%" PRId64 " rows are too few for %" PRId64 " clients with %" PRId64
                      " %s each; lower clients or %s",
-                     deal->rows, deal->clients, each, option, option);
+                     assignment->rows, assignment->clients, each, option, option);
 }
 
 static void draw_shards(cutting *cut, ft_arena *scratch, ft_stream *stream) {
-    const int64_t shards = cut->deal->clients * cut->options->shards;
+    const int64_t shards = cut->assignment->clients * cut->options->shards;
     int32_t *holder = FT_NEW(scratch, int32_t, shards);
     for (int64_t shard = 0; shard < shards; shard++)
         holder[shard] = (int32_t)(shard / cut->options->shards);
     ft_shuffle(stream, holder, shards);
     for (int64_t shard = 0; shard < shards; shard++)
-        give_part(cut, holder[shard], 0, cut->deal->rows, shard, shards);
+        give_part(cut, holder[shard], 0, cut->assignment->rows, shard, shards);
 }
 
-static ft_status deal_shards(ft_deal *deal, ft_error *error) {
+static ft_status assign_shards(ft_assignment *assignment, ft_error *error) {
     cutting cut;
-    FT_TRY(start_cutting(deal, &cut, error));
-    FT_TRY(check_pieces(deal, "shards", cut.options->shards, error));
-    return draw_until_fit(&cut, draw_shards, deal->clients * cut.options->shards, "", error);
+    FT_TRY(start_cutting(assignment, &cut, error));
+    FT_TRY(check_pieces(assignment, "shards", cut.options->shards, error));
+    return draw_until_fit(&cut, draw_shards, assignment->clients * cut.options->shards, "", error);
 }
 
 static void draw_labels(cutting *cut, ft_arena *scratch, ft_stream *stream) {
-    const int64_t each = cut->options->labels, holdings = cut->deal->clients * each;
+    const int64_t each = cut->options->labels, holdings = cut->assignment->clients * each;
     int32_t *held = FT_NEW(scratch, int32_t, holdings);
     int32_t *holders = FT_NEW(scratch, int32_t, cut->classes);
     // A client's labels lie at steps from its own: 0, and the start of a shuffle of the others.
@@ -197,22 +199,22 @@ static void draw_labels(cutting *cut, ft_arena *scratch, ft_stream *stream) {
     }
 }
 
-static ft_status deal_labels(ft_deal *deal, ft_error *error) {
+static ft_status assign_labels(ft_assignment *assignment, ft_error *error) {
     cutting cut;
-    FT_TRY(start_cutting(deal, &cut, error));
+    FT_TRY(start_cutting(assignment, &cut, error));
     const int64_t each = cut.options->labels;
     if (each > cut.classes)
         return FT_REFUSE(error, "labels",
                          "a client cannot hold %" PRId64 " labels: the rows have only %" PRId64,
                          each, cut.classes);
-    FT_TRY(check_pieces(deal, "labels", each, error));
-    return draw_until_fit(&cut, draw_labels, each > 1 ? deal->clients * each + cut.classes : 0, "",
-                          error);
+    FT_TRY(check_pieces(assignment, "labels", each, error));
+    return draw_until_fit(&cut, draw_labels,
+                          each > 1 ? assignment->clients * each + cut.classes : 0, "", error);
 }
 
 static void draw_preferential(cutting *cut, ft_arena *scratch, ft_stream *stream) {
     (void)scratch, (void)stream;
-    const int64_t clients = cut->deal->clients, shared = cut->classes - clients;
+    const int64_t clients = cut->assignment->clients, shared = cut->classes - clients;
     for (int64_t client = 0; client < clients; client++) {
         for (int64_t label = 0; label < shared; label++)
             give_part(cut, client, cut->start[label], cut->start[label + 1],
@@ -221,14 +223,14 @@ static void draw_preferential(cutting *cut, ft_arena *scratch, ft_stream *stream
     }
 }
 
-static ft_status deal_preferential(ft_deal *deal, ft_error *error) {
+static ft_status assign_preferential(ft_assignment *assignment, ft_error *error) {
     cutting cut;
-    FT_TRY(start_cutting(deal, &cut, error));
-    if (deal->clients > cut.classes)
+    FT_TRY(start_cutting(assignment, &cut, error));
+    if (assignment->clients > cut.classes)
         return FT_REFUSE(error, "clients",
                          "preferential gives each client a class of its own, so this data allows "
                          "at most %" PRId64 " clients, not %" PRId64,
-                         cut.classes, deal->clients);
+                         cut.classes, assignment->clients);
     return draw_until_fit(&cut, draw_preferential, 0, "", error);
 }
 
@@ -246,7 +248,7 @@ const ft_scheme ft_dirichlet = {
                   .paper = "Yurochkin et al. 2019",
                   .options = dirichlet_options,
                   .options_size = sizeof(ft_scheme_options)},
-    .deal = deal_dirichlet,
+    .assign = assign_dirichlet,
 };
 
 static const ft_option shards_options[] = {
@@ -260,7 +262,7 @@ const ft_scheme ft_shards = {
                   .paper = "McMahan et al. 2017",
                   .options = shards_options,
                   .options_size = sizeof(ft_scheme_options)},
-    .deal = deal_shards,
+    .assign = assign_shards,
 };
 
 static const ft_option labels_options[] = {
@@ -274,7 +276,7 @@ const ft_scheme ft_labels = {
                   .paper = "Li et al. 2022",
                   .options = labels_options,
                   .options_size = sizeof(ft_scheme_options)},
-    .deal = deal_labels,
+    .assign = assign_labels,
 };
 
 const ft_scheme ft_preferential = {
@@ -282,5 +284,5 @@ const ft_scheme ft_preferential = {
                   .summary = "all share the first classes, and each alone holds one of the others",
                   .options = (const ft_option[]){FT_CLIENTS_OPTIONS, {0}},
                   .options_size = sizeof(ft_scheme_options)},
-    .deal = deal_preferential,
+    .assign = assign_preferential,
 };

@@ -74,12 +74,12 @@ static ft_status read_file(ft_arena *arena, const edition *set, const char *path
 static ft_status read_files(ft_arena *arena, const ft_choice *data, const ft_data_layout *room,
                             const ft_data_arrays *arrays, ft_data_layout *found, ft_error *error) {
     const edition *set = edition_of(data);
-    const ft_whereabouts whereabouts = {
+    const ft_search_hints hints = {
         .subfolders = (const char *[]){set->subfolder, NULL},
         .landmarks = set->files,
         .advice = ". It is the binary version that is read, not torchvision's Python version"};
     const char *folder = NULL;
-    FT_TRY(ft_find_folder(arena, data, &whereabouts, &folder, error));
+    FT_TRY(ft_find_folder(arena, data, &hints, &folder, error));
     int64_t totals[2] = {0};
     for (const char *const *name = set->files; *name; name++) {
         const bool test = !name[1];
@@ -93,8 +93,8 @@ static ft_status read_files(ft_arena *arena, const ft_choice *data, const ft_dat
     return ft_set_rows(data, folder, totals[0], totals[1], found, error);
 }
 
-static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error) {
+static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error) {
     return read_files(scratch, data, &(ft_data_layout){0}, &(ft_data_arrays){0}, layout, error);
 }
 
@@ -111,7 +111,7 @@ const ft_data_source ft_cifar10 = {
                   .paper = "Krizhevsky 2009",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .read = read_rows,
 };
 
@@ -121,6 +121,6 @@ const ft_data_source ft_cifar100 = {
                   .paper = "Krizhevsky 2009",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .read = read_rows,
 };

@@ -24,17 +24,6 @@ bool ft_dataset_is_generated(const ft_choice *data) {
     return source_of(data)->generate != NULL;
 }
 
-ft_status ft_set_generated_rows(int64_t samples, ft_amount test_samples, ft_data_layout *layout,
-                                ft_error *error) {
-    layout->train_rows = samples;
-    layout->test_rows =
-        test_samples.count ? test_samples.count : ft_amount_of(test_samples, samples);
-    if (ft_layout_rows(layout) > FT_MAX_ROWS)
-        return FT_REFUSE(error, "samples", "samples and test_samples are past the limit of %d rows",
-                         FT_MAX_ROWS);
-    return FT_OK;
-}
-
 // The arrays of a data set, in the order in which they lie in one block.
 enum { FEATURES, ANSWERS, CLIENTS, GROUPS, TITLES, GAINS, OFFSETS, ARRAYS };
 
@@ -106,15 +95,6 @@ static ft_dataset dataset_of(ft_arena *arena, const ft_data_layout *layout,
                         .groups = groups};
 }
 
-uint64_t ft_layout_digest(const ft_data_layout *layout) {
-    const int64_t facts[] = {layout->shape.height, layout->shape.width, layout->shape.channels,
-                             layout->pixels,       layout->regression,  layout->outputs,
-                             layout->train_rows,   layout->test_rows,   layout->test_has_clients,
-                             layout->has_clients};
-    const uint64_t digest = ft_digest(0, facts, sizeof facts);
-    return layout->groups ? ft_digest(digest, &layout->groups, sizeof layout->groups) : digest;
-}
-
 static uint64_t digest_of(const char *block, const ft_data_layout *layout) {
     uint64_t digest = ft_layout_digest(layout);
     for (int array = FEATURES; array <= (layout->groups ? TITLES : CLIENTS); array++)
@@ -123,9 +103,9 @@ static uint64_t digest_of(const char *block, const ft_data_layout *layout) {
     return digest;
 }
 
-static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error) {
-    FT_TRY(source_of(data)->survey(scratch, data, layout, error));
+static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error) {
+    FT_TRY(source_of(data)->read_layout(scratch, data, layout, error));
     const double needed = (double)span(layout, FEATURES, ARRAYS);
     const double memory = ft_memory_limit("");
     if (needed > memory)
@@ -165,7 +145,7 @@ static ft_status load(ft_arena *arena, ft_arena *scratch, const ft_comm *comm,
     const ft_comm *node = ft_comm_node(arena, comm);
     const bool leads = ft_comm_rank(node) == 0;
     ft_data_layout layout = {0};
-    FT_TRY(ft_comm_agree(comm, leads ? survey(scratch, data, &layout, error) : FT_OK, error));
+    FT_TRY(ft_comm_agree(comm, leads ? read_layout(scratch, data, &layout, error) : FT_OK, error));
     ft_comm_broadcast(node, &layout, sizeof layout, 0);
 
     void *block = NULL;
@@ -197,7 +177,7 @@ ft_status ft_dataset_load(ft_arena *arena, const ft_comm *comm, const ft_choice 
 ft_status ft_dataset_outline(ft_arena *arena, const ft_choice *data, uint64_t seed,
                              ft_dataset *dataset, ft_error *error) {
     ft_data_layout layout = {0};
-    FT_TRY(ft_blame(source_of(data)->survey(arena, data, &layout, error), data, error));
+    FT_TRY(ft_blame(source_of(data)->read_layout(arena, data, &layout, error), data, error));
     char *block = ft_alloc(arena, span(&layout, ANSWERS, ARRAYS), 1);
     const ft_data_arrays arrays = arrays_in(block, &layout, ANSWERS);
     source_of(data)->generate(arena, data, seed, &layout, &arrays, 0, 1);

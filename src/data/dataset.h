@@ -2,18 +2,8 @@
 #ifndef FT_DATA_DATASET_H
 #define FT_DATA_DATASET_H
 
-#include "base/choice.h"
 #include "comm/comm.h"
-#include "nn/samples.h"
-
-enum {
-    FT_MAX_ROWS = 1000000000, // training and test together
-    FT_MAX_FEATURES = 1 << 24,
-    FT_MAX_OUTPUTS = 100000, // classes, or targets in a row
-    FT_MAX_GROUPS = 100,     // columns
-    FT_MAX_GROUP_VALUES = 1000000,
-    FT_MAX_GROUP_NAME = 255, // bytes
-};
+#include "data/source.h"
 
 extern const ft_kind ft_data_kind;
 

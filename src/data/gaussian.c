@@ -11,8 +11,8 @@ typedef struct {
     double mean, variance, heterogeneity;
 } options;
 
-static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error) {
+static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error) {
     (void)scratch;
     const options *chosen = data->options;
     *layout = (ft_data_layout){.shape = {1, 1, 1},
@@ -74,6 +74,6 @@ const ft_data_source ft_gaussian = {
          .summary = "Gaussian records whose mean is to be found; for model: mean and loss: squared",
          .options = table,
          .options_size = sizeof(options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .generate = generate,
 };

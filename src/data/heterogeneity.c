@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "data/holdings.h"
 #include "fedtrial/elementary.h"
 
 enum { MAX_PAIRS = 20000 }; // every pair of 200 clients

@@ -2,7 +2,15 @@
 #ifndef FT_DATA_HOLDINGS_H
 #define FT_DATA_HOLDINGS_H
 
-#include "data/partition.h"
+#include "base/arena.h"
+#include "fedtrial/round.h"
+
+// Client k holds rows[start[k]] up to rows[start[k + 1]], ascending. Rows index the data set's
+// samples, and are drawn from the `pool` rows that begin at `pool_start`.
+struct ft_holdings {
+    const int32_t *start, *rows;
+    int64_t pool_start, pool;
+};
 
 // Groups the `pool` rows from `pool_start` by keys[row], leaving out those whose key is -1.
 // Without keys they form one group.

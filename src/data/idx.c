@@ -105,12 +105,12 @@ static ft_status open_file(ft_arena *arena, const char *folder, const char *cons
 static ft_status open_pairs(ft_arena *arena, const ft_choice *data, idx_pair pairs[2],
                             ft_error *error) {
     const bool fashion = data->component == &ft_fashion_mnist.component;
-    const ft_whereabouts whereabouts = {
+    const ft_search_hints hints = {
         .subfolders = (const char *[]){"raw", fashion ? "FashionMNIST/raw" : "MNIST/raw", NULL},
         .landmarks = image_names[0],
         .advice = fashion ? "; or install Debian's package dataset-fashion-mnist" : ""};
     const char *folder = NULL;
-    FT_TRY(ft_find_folder(arena, data, &whereabouts, &folder, error));
+    FT_TRY(ft_find_folder(arena, data, &hints, &folder, error));
     for (int test = 0; test < 2; test++) {
         idx_file *images = &pairs[test].images, *labels = &pairs[test].labels;
         FT_TRY(open_file(arena, folder, image_names[test], IMAGE_DIMENSIONS, images, error));
@@ -193,8 +193,8 @@ static ft_status check_shape(const idx_file *images, ft_shape shape, ft_error *e
                      images->path, images->height, images->width, shape.height, shape.width);
 }
 
-static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error) {
+static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error) {
     idx_pair pairs[2];
     FT_TRY(open_pairs(scratch, data, pairs, error));
     const idx_file *train = &pairs[0].images;
@@ -232,7 +232,7 @@ const ft_data_source ft_mnist = {
                   .paper = "LeCun, Bottou, Bengio and Haffner 1998",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .read = read_rows,
 };
 
@@ -242,6 +242,6 @@ const ft_data_source ft_fashion_mnist = {
                   .paper = "Xiao, Rasul and Vollgraf 2017",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .read = read_rows,
 };

@@ -16,8 +16,8 @@ typedef struct {
     int task;
 } options;
 
-static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error) {
+static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error) {
     (void)scratch;
     const options *chosen = data->options;
     *layout = (ft_data_layout){.shape = {1, 1, (int)chosen->features},
@@ -80,6 +80,6 @@ const ft_data_source ft_linear = {
                   .summary = "unit-norm features with logistic labels or a linear target",
                   .options = table,
                   .options_size = sizeof(options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .generate = generate,
 };

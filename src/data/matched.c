@@ -48,18 +48,19 @@ static void apportion(const ft_tally *holders, const int32_t *rows, int64_t coun
     }
 }
 
-void ft_deal_matched_test(ft_deal *deal) {
-    const ft_dataset *dataset = deal->dataset;
-    const ft_holdings test = ft_group_rows(deal->scratch, dataset->samples.labels, deal->classes,
-                                           dataset->train_rows, dataset->test_rows);
-    const int32_t *rows = ft_shuffle_groups(deal->scratch, &test, deal->classes,
-                                            ft_stream_at(deal->seed, "matched rows", 0, 0));
-    ft_tally holders = ft_tally_create(deal->scratch, deal->clients);
-    int32_t *remainders = FT_NEW(deal->scratch, int32_t, deal->clients);
-    for (int64_t label = 0; label < deal->classes; label++) {
-        ft_tally_group(&holders, &deal->by_class, label, deal->owner);
+void ft_assign_matched_test(ft_assignment *assignment) {
+    const ft_dataset *dataset = assignment->dataset;
+    const ft_holdings test =
+        ft_group_rows(assignment->scratch, dataset->samples.labels, assignment->classes,
+                      dataset->train_rows, dataset->test_rows);
+    const int32_t *rows = ft_shuffle_groups(assignment->scratch, &test, assignment->classes,
+                                            ft_stream_at(assignment->seed, "matched rows", 0, 0));
+    ft_tally holders = ft_tally_create(assignment->scratch, assignment->clients);
+    int32_t *remainders = FT_NEW(assignment->scratch, int32_t, assignment->clients);
+    for (int64_t label = 0; label < assignment->classes; label++) {
+        ft_tally_group(&holders, &assignment->by_class, label, assignment->owner);
         if (holders.total > 0)
             apportion(&holders, rows + test.start[label], ft_rows_held(&test, label), remainders,
-                      ft_stream_at(deal->seed, "matched ties", label, 0), deal->owner);
+                      ft_stream_at(assignment->seed, "matched ties", label, 0), assignment->owner);
     }
 }

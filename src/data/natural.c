@@ -9,18 +9,18 @@ typedef struct {
     int64_t min_samples, silos;
 } options;
 
-static ft_status deal_natural(ft_deal *deal, ft_error *error) {
-    const options *chosen = deal->choice->options;
-    const ft_dataset *dataset = deal->dataset;
+static ft_status assign_natural(ft_assignment *assignment, ft_error *error) {
+    const options *chosen = assignment->choice->options;
+    const ft_dataset *dataset = assignment->dataset;
     if (!dataset->client)
         return FT_REFUSE(error, "name",
                          "natural needs data that names each row's client, as /train/client does "
                          "in an HDF5 file; this data does not");
-    int32_t *sizes = FT_NEW(deal->scratch, int32_t, dataset->clients);
-    for (int64_t row = 0; row < deal->rows; row++)
+    int32_t *sizes = FT_NEW(assignment->scratch, int32_t, dataset->clients);
+    for (int64_t row = 0; row < assignment->rows; row++)
         if (dataset->client[row] >= 0)
             sizes[dataset->client[row]]++;
-    int32_t *number = FT_NEW(deal->scratch, int32_t, dataset->clients), eligible = 0;
+    int32_t *number = FT_NEW(assignment->scratch, int32_t, dataset->clients), eligible = 0;
     for (int64_t own = 0; own < dataset->clients; own++)
         number[own] = sizes[own] >= chosen->min_samples ? eligible++ : -1;
     if (eligible < FT_MAX(chosen->clients.count, 1))
@@ -33,12 +33,12 @@ static ft_status deal_natural(ft_deal *deal, ft_error *error) {
     if (chosen->silos > kept)
         return FT_REFUSE(error, "silos", "%" PRId64 " clients cannot fill %" PRId64 " silos", kept,
                          chosen->silos);
-    deal->clients = chosen->silos ? chosen->silos : kept;
-    deal->test_is_dealt = dataset->test_has_clients;
+    assignment->clients = chosen->silos ? chosen->silos : kept;
+    assignment->test_is_assigned = dataset->test_has_clients;
     for (int64_t row = 0; row < dataset->train_rows + dataset->test_rows; row++) {
         const int32_t own = dataset->client[row];
         if (own >= 0 && number[own] >= 0 && number[own] < kept)
-            deal->owner[row] = (int32_t)(number[own] % deal->clients);
+            assignment->owner[row] = (int32_t)(number[own] % assignment->clients);
     }
     return FT_OK;
 }
@@ -57,5 +57,5 @@ const ft_scheme ft_natural = {
                   .summary = "the data's own clients",
                   .options = table,
                   .options_size = sizeof(options)},
-    .deal = deal_natural,
+    .assign = assign_natural,
 };

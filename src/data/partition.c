@@ -36,16 +36,16 @@ const ft_kind ft_partition_kind = {
     .common_size = sizeof(common_options),
 };
 
-ft_status ft_deal_start(ft_deal *deal, ft_error *error) {
-    const ft_scheme_options *options = deal->choice->options;
-    deal->clients = options->clients;
-    if (options->clients * options->min_samples <= deal->rows)
+ft_status ft_assignment_start(ft_assignment *assignment, ft_error *error) {
+    const ft_scheme_options *options = assignment->choice->options;
+    assignment->clients = options->clients;
+    if (options->clients * options->min_samples <= assignment->rows)
         return FT_OK;
     return FT_REFUSE(error, "clients",
                      "%" PRId64 " client%s with min_samples %" PRId64 " would take %" PRId64
                      " rows, but there are %" PRId64 "; lower clients or min_samples",
                      options->clients, ft_plural(options->clients), options->min_samples,
-                     options->clients * options->min_samples, deal->rows);
+                     options->clients * options->min_samples, assignment->rows);
 }
 
 int32_t *ft_shuffle_groups(ft_arena *arena, const ft_holdings *groups, int64_t count,
@@ -62,37 +62,40 @@ static int32_t *unowned(ft_arena *arena, int64_t rows) {
 }
 
 // Takes a share of each client's rows, rounded to nearest but never its last, out of the deal.
-static ft_holdings hold_out(ft_arena *arena, ft_deal *deal, double share, const char *purpose) {
+static ft_holdings hold_out(ft_arena *arena, ft_assignment *assignment, double share,
+                            const char *purpose) {
     if (share == 0)
-        return (ft_holdings){FT_NEW(arena, int32_t, deal->clients + 1), FT_NEW(arena, int32_t, 0),
-                             0, deal->rows};
+        return (ft_holdings){FT_NEW(arena, int32_t, assignment->clients + 1),
+                             FT_NEW(arena, int32_t, 0), 0, assignment->rows};
     ft_arena *scratch = ft_arena_create();
-    const ft_holdings dealt = ft_group_rows(scratch, deal->owner, deal->clients, 0, deal->rows);
-    int32_t *holder = unowned(scratch, deal->rows);
-    for (int32_t client = 0; client < deal->clients; client++) {
-        ft_stream stream = ft_stream_at(deal->seed, purpose, 0, client);
+    const ft_holdings dealt =
+        ft_group_rows(scratch, assignment->owner, assignment->clients, 0, assignment->rows);
+    int32_t *holder = unowned(scratch, assignment->rows);
+    for (int32_t client = 0; client < assignment->clients; client++) {
+        ft_stream stream = ft_stream_at(assignment->seed, purpose, 0, client);
         int64_t left = ft_rows_held(&dealt, client);
         int64_t wanted = FT_MIN(llround(share * left), left - 1);
         // Selection sampling: each row is taken with the chance wanted / left.
         for (const int32_t *row = dealt.rows + dealt.start[client]; wanted > 0; row++)
             if (ft_random_below(&stream, (uint32_t)left--) < wanted) {
                 holder[*row] = client;
-                deal->owner[*row] = -1;
+                assignment->owner[*row] = -1;
                 wanted--;
             }
     }
-    const ft_holdings held = ft_group_rows(arena, holder, deal->clients, 0, deal->rows);
+    const ft_holdings held = ft_group_rows(arena, holder, assignment->clients, 0, assignment->rows);
     ft_arena_destroy(scratch);
     return held;
 }
 
-static ft_holdings test_holdings(ft_arena *arena, ft_deal *deal) {
-    const common_options *options = deal->choice->common;
+static ft_holdings test_holdings(ft_arena *arena, ft_assignment *assignment) {
+    const common_options *options = assignment->choice->common;
     if (options->test == TEST_LOCAL)
-        return hold_out(arena, deal, options->test_share, "local test");
-    if (!deal->test_is_dealt)
-        ft_deal_matched_test(deal);
-    return ft_group_rows(arena, deal->owner, deal->clients, deal->rows, deal->dataset->test_rows);
+        return hold_out(arena, assignment, options->test_share, "local test");
+    if (!assignment->test_is_assigned)
+        ft_assign_matched_test(assignment);
+    return ft_group_rows(arena, assignment->owner, assignment->clients, assignment->rows,
+                         assignment->dataset->test_rows);
 }
 
 static uint64_t digest_of(const ft_partition *partition) {
@@ -105,28 +108,29 @@ static uint64_t digest_of(const ft_partition *partition) {
     return digest;
 }
 
-static ft_status build(ft_arena *arena, ft_deal *deal, ft_partition *partition, ft_error *error) {
-    const common_options *options = deal->choice->common;
-    const ft_dataset *dataset = deal->dataset;
+static ft_status build(ft_arena *arena, ft_assignment *assignment, ft_partition *partition,
+                       ft_error *error) {
+    const common_options *options = assignment->choice->common;
+    const ft_dataset *dataset = assignment->dataset;
     const int64_t all_rows = dataset->train_rows + dataset->test_rows;
     const bool local = options->test == TEST_LOCAL;
     if (!local && dataset->test_rows == 0)
         return FT_REFUSE(error, "test",
                          "the data has no test rows; give the partition `test: local`, which "
                          "keeps a share of each client's rows for testing");
-    deal->rows = local ? all_rows : dataset->train_rows;
-    deal->classes = dataset->samples.labels ? dataset->samples.outputs : 1;
-    deal->by_class =
-        ft_group_rows(deal->scratch, dataset->samples.labels, deal->classes, 0, deal->rows);
-    deal->owner = unowned(deal->scratch, all_rows);
-    FT_TRY(((const ft_scheme *)deal->choice->component)->deal(deal, error));
+    assignment->rows = local ? all_rows : dataset->train_rows;
+    assignment->classes = dataset->samples.labels ? dataset->samples.outputs : 1;
+    assignment->by_class = ft_group_rows(assignment->scratch, dataset->samples.labels,
+                                         assignment->classes, 0, assignment->rows);
+    assignment->owner = unowned(assignment->scratch, all_rows);
+    FT_TRY(((const ft_scheme *)assignment->choice->component)->assign(assignment, error));
 
     // Validation comes last, so that asking for it moves no row to another client or to testing.
-    const int64_t clients = partition->clients = deal->clients;
+    const int64_t clients = partition->clients = assignment->clients;
     ft_holdings *splits = partition->splits;
-    splits[FT_TEST] = test_holdings(arena, deal);
-    splits[FT_VALIDATION] = hold_out(arena, deal, options->validation, "validation");
-    splits[FT_TRAIN] = ft_group_rows(arena, deal->owner, clients, 0, deal->rows);
+    splits[FT_TEST] = test_holdings(arena, assignment);
+    splits[FT_VALIDATION] = hold_out(arena, assignment, options->validation, "validation");
+    splits[FT_TRAIN] = ft_group_rows(arena, assignment->owner, clients, 0, assignment->rows);
     if (splits[FT_TEST].start[clients] == 0)
         return FT_REFUSE(error, local ? "test_share" : "test", "no client gets a test row; %s",
                          local ? "raise test_share, or use larger clients" : "try `test: local`");
@@ -140,9 +144,9 @@ static ft_status build(ft_arena *arena, ft_deal *deal, ft_partition *partition, 
 
 ft_status ft_partition_build(ft_arena *arena, const ft_choice *choice, const ft_dataset *dataset,
                              uint64_t seed, ft_partition *partition, ft_error *error) {
-    ft_deal deal = {
+    ft_assignment assignment = {
         .scratch = ft_arena_create(), .choice = choice, .dataset = dataset, .seed = seed};
-    const ft_status status = build(arena, &deal, partition, error);
-    ft_arena_destroy(deal.scratch);
+    const ft_status status = build(arena, &assignment, partition, error);
+    ft_arena_destroy(assignment.scratch);
     return ft_blame(status, choice, error);
 }

@@ -3,18 +3,11 @@
 #define FT_DATA_PARTITION_H
 
 #include "data/dataset.h"
-#include "fedtrial/round.h"
+#include "data/holdings.h"
 
 extern const ft_kind ft_partition_kind;
 
 typedef enum { FT_TRAIN, FT_VALIDATION, FT_TEST, FT_SPLITS } ft_split_name;
-
-// Client k holds rows[start[k]] up to rows[start[k + 1]], ascending. Rows index the data set's
-// samples, and are drawn from the `pool` rows that begin at `pool_start`.
-struct ft_holdings {
-    const int32_t *start, *rows;
-    int64_t pool_start, pool;
-};
 
 // Every client has at least one training row.
 typedef struct {

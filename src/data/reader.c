@@ -44,16 +44,16 @@ static ft_status look_in(ft_arena *arena, const char *folder, const char *const 
     return FT_OK;
 }
 
-static ft_status search(ft_arena *arena, const char *root, const ft_whereabouts *whereabouts,
+static ft_status search(ft_arena *arena, const char *root, const ft_search_hints *hints,
                         const char **found, ft_error *error) {
-    FT_TRY(look_in(arena, root, whereabouts->landmarks, found, error));
-    for (const char *const *name = whereabouts->subfolders; *name && !*found; name++)
-        FT_TRY(look_in(arena, ft_format(arena, "%s/%s", root, *name), whereabouts->landmarks, found,
-                       error));
+    FT_TRY(look_in(arena, root, hints->landmarks, found, error));
+    for (const char *const *name = hints->subfolders; *name && !*found; name++)
+        FT_TRY(
+            look_in(arena, ft_format(arena, "%s/%s", root, *name), hints->landmarks, found, error));
     return FT_OK;
 }
 
-ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_whereabouts *whereabouts,
+ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_search_hints *hints,
                          const char **folder, ft_error *error) {
     const char *name = data->component->name, *shelf = getenv("FEDTRIAL_DATA");
     const char *path = ((const ft_reader_options *)data->options)->path;
@@ -74,16 +74,16 @@ ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_wherea
         roots[count++] = ft_format(arena, "/usr/share/datasets/%s", name);
     }
     for (int i = 0; i < count; i++) {
-        FT_TRY(search(arena, roots[i], whereabouts, folder, error));
+        FT_TRY(search(arena, roots[i], hints, folder, error));
         if (*folder)
             return FT_OK;
     }
     return FT_REFUSE(error, "path",
                      "cannot find %s: there is no %s in %s. To get it, %s%srun `python -m fedtrial "
                      "fetch %s`, which writes to $FEDTRIAL_DATA/%s%s",
-                     name, whereabouts->landmarks[0], ft_join(arena, roots, count, " or "),
+                     name, hints->landmarks[0], ft_join(arena, roots, count, " or "),
                      path[0] ? "leave out path, " : "", has_shelf ? "" : "set FEDTRIAL_DATA, ",
-                     name, name, whereabouts->advice);
+                     name, name, hints->advice);
 }
 
 ft_status ft_set_rows(const ft_choice *data, const char *path, int64_t train_rows,

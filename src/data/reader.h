@@ -20,11 +20,11 @@ typedef struct {
     const char *const *subfolders; // where the files may lie, besides the folder itself
     const char *const *landmarks;  // any one of these files marks the set's folder
     const char *advice;            // to add to "fetch it", or ""
-} ft_whereabouts;
+} ft_search_hints;
 
 // Searches `path` if the study gives one, and otherwise $FEDTRIAL_DATA/<name> and then
 // /usr/share/datasets/<name>.
-ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_whereabouts *whereabouts,
+ft_status ft_find_folder(ft_arena *arena, const ft_choice *data, const ft_search_hints *hints,
                          const char **folder, ft_error *error);
 
 // The size of a regular file, or -1 when there is none.

@@ -2,6 +2,7 @@
 #ifndef FT_DATA_SCHEME_H
 #define FT_DATA_SCHEME_H
 
+#include "data/dataset.h"
 #include "data/holdings.h"
 
 // The options of every scheme. Each declares the few that it has.
@@ -30,25 +31,25 @@ typedef struct {
     // The scheme's result. `owner` covers the whole data set, and starts as -1.
     int64_t clients;
     int32_t *owner;
-    bool test_is_dealt;
-} ft_deal;
+    bool test_is_assigned;
+} ft_assignment;
 
 typedef struct {
     ft_component component;
-    ft_status (*deal)(ft_deal *deal, ft_error *error);
+    ft_status (*assign)(ft_assignment *assignment, ft_error *error);
 } ft_scheme;
 
 extern const ft_scheme ft_iid, ft_dirichlet, ft_shards, ft_labels, ft_quantity, ft_preferential,
     ft_natural;
 
 // Takes `clients` from the options, if there are rows enough for min_samples each.
-ft_status ft_deal_start(ft_deal *deal, ft_error *error);
+ft_status ft_assignment_start(ft_assignment *assignment, ft_error *error);
 
 // The rows of `groups`, shuffled inside each group.
 int32_t *ft_shuffle_groups(ft_arena *arena, const ft_holdings *groups, int64_t count,
                            ft_stream stream);
 
 // Divides each class of the test set as that class was divided in training.
-void ft_deal_matched_test(ft_deal *deal);
+void ft_assign_matched_test(ft_assignment *assignment);
 
 #endif

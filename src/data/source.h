@@ -2,7 +2,17 @@
 #ifndef FT_DATA_SOURCE_H
 #define FT_DATA_SOURCE_H
 
-#include "data/dataset.h"
+#include "base/choice.h"
+#include "nn/samples.h"
+
+enum {
+    FT_MAX_ROWS = 1000000000, // training and test together
+    FT_MAX_FEATURES = 1 << 24,
+    FT_MAX_OUTPUTS = 100000, // classes, or targets in a row
+    FT_MAX_GROUPS = 100,     // columns
+    FT_MAX_GROUP_VALUES = 1000000,
+    FT_MAX_GROUP_NAME = 255, // bytes
+};
 
 // All that is known of a data set apart from its rows. It holds no pointers, so it can be sent.
 typedef struct {
@@ -33,8 +43,8 @@ typedef struct {
 
     // Fills in the layout. It checks the files in bounded memory, so that bad ones are refused
     // before room is made for what they claim.
-    ft_status (*survey)(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error);
+    ft_status (*read_layout)(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error);
 
     // Data from files. Their options are ft_reader_options.
     ft_status (*read)(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,

@@ -14,8 +14,8 @@ typedef struct {
     double separation;
 } options;
 
-static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error) {
+static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error) {
     (void)scratch;
     const options *chosen = data->options;
     *layout =
@@ -77,6 +77,6 @@ const ft_data_source ft_synthetic = {
                   .summary = "a Gaussian blob for each class, drawn from the run's seed",
                   .options = table,
                   .options_size = sizeof(options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .generate = generate,
 };

@@ -107,8 +107,8 @@ static ft_status read_split(const ft_user_file *user, bool test, const ft_data_l
     return read_numbers(user, &from->features, layout->shape, rows, features, base, error);
 }
 
-static ft_status survey(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
-                        ft_error *error) {
+static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
+                             ft_error *error) {
     ft_user_file user;
     FT_TRY(ft_user_file_open(scratch, data, &user, error));
     FT_TRY(ft_user_file_describe(&user, data, layout, error));
@@ -169,6 +169,6 @@ const ft_data_source ft_data_file = {
                   .summary = "your own data, in one HDF5 file",
                   .options = ft_file_options,
                   .options_size = sizeof(ft_reader_options)},
-    .survey = survey,
+    .read_layout = read_layout,
     .read = read_rows,
 };

@@ -9,17 +9,17 @@
 #include "engine/round.h"
 
 // Earlier jobs' entries end where the restored state does, and this job's follows them.
-static void begin_stint(ft_run *run) {
+static void begin_job_record(ft_run *run) {
     ft_provenance *provenance = &run->provenance;
     while (provenance->count > 0 &&
-           provenance->stints[provenance->count - 1].first_round > run->round)
+           provenance->jobs[provenance->count - 1].first_round > run->round)
         provenance->count--;
-    const ft_stint here =
-        ft_stint_here(run->arena, run->round + 1, ft_comm_size(run->comm), run->dataset.digest);
+    const ft_job_record here = ft_job_record_here(run->arena, run->round + 1,
+                                                  ft_comm_size(run->comm), run->dataset.digest);
     if (provenance->count > 0) {
-        ft_stint *before = &provenance->stints[provenance->count - 1];
+        ft_job_record *before = &provenance->jobs[provenance->count - 1];
         before->last_round = FT_MIN(before->last_round, run->round);
-        const char *difference = ft_stint_difference(run->arena, before, &here);
+        const char *difference = ft_numerics_difference(run->arena, before, &here);
         if (difference)
             fprintf(stderr,
                     "fedtrial: warning: run %s goes on with other arithmetic (%s), so "
@@ -45,7 +45,7 @@ static ft_status finish(ft_run *run, bool has_played, int64_t resumed_from, ft_e
 static ft_status execute(ft_run *run, ft_outcome *outcome, ft_error *error) {
     FT_TRY(ft_resume(run, error));
     if (run->leads)
-        begin_stint(run);
+        begin_job_record(run);
     outcome->resumed_from = run->round > run->recipe->parent.round ? run->round : 0;
     const int64_t rounds = ft_recipe_rounds(run->recipe);
     const bool plays = run->round < rounds || run->diverged;

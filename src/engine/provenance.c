@@ -31,54 +31,57 @@ const char *ft_commit(void) {
     return FEDTRIAL_COMMIT;
 }
 
-ft_stint ft_stint_here(ft_arena *arena, int64_t first_round, int ranks, uint64_t data_digest) {
+ft_job_record ft_job_record_here(ft_arena *arena, int64_t first_round, int ranks,
+                                 uint64_t data_digest) {
     const char *job = getenv("SLURM_JOB_ID");
-    return (ft_stint){.first_round = first_round,
-                      .last_round = first_round - 1,
-                      .ranks = ranks,
-                      .numerics = FT_NUMERICS,
-                      .facts = {
-                          [VERSION] = ft_version(),
-                          [COMMIT] = ft_commit(),
-                          [COMPILER] = FEDTRIAL_COMPILER,
-                          [KERNELS] = ft_isa_in_use(),
-                          [BLAS] = ft_blas_library(arena),
-                          [BLAS_CORE] = ft_blas_core(),
-                          [LIBRARIES] = ft_format(arena, "%s, %s, GSL %s", ft_comm_library(arena),
-                                                  ft_store_library(arena), gsl_version),
-                          [DATA_DIGEST] = ft_digest_name(arena, data_digest),
-                          [SLURM_JOB] = job ? job : "",
-                      }};
+    return (ft_job_record){
+        .first_round = first_round,
+        .last_round = first_round - 1,
+        .ranks = ranks,
+        .numerics = FT_NUMERICS,
+        .facts = {
+            [VERSION] = ft_version(),
+            [COMMIT] = ft_commit(),
+            [COMPILER] = FEDTRIAL_COMPILER,
+            [KERNELS] = ft_isa_in_use(),
+            [BLAS] = ft_blas_library(arena),
+            [BLAS_CORE] = ft_blas_core(),
+            [LIBRARIES] = ft_format(arena, "%s, %s, GSL %s", ft_comm_library(arena),
+                                    ft_store_library(arena), gsl_version),
+            [DATA_DIGEST] = ft_digest_name(arena, data_digest),
+            [SLURM_JOB] = job ? job : "",
+        }};
 }
 
 bool ft_mixes_builds(const ft_provenance *provenance) {
     for (int i = 1; i < provenance->count; i++)
         for (int fact = 0; fact < LIBRARIES; fact++)
-            if (strcmp(provenance->stints[0].facts[fact], provenance->stints[i].facts[fact]) != 0)
+            if (strcmp(provenance->jobs[0].facts[fact], provenance->jobs[i].facts[fact]) != 0)
                 return true;
     return false;
 }
 
 // In version 1, each set of kernels rounded in its own way.
-static const char *numerics_of(ft_arena *arena, const ft_stint *stint) {
-    const char *const *facts = stint->facts;
+static const char *numerics_of(ft_arena *arena, const ft_job_record *job) {
+    const char *const *facts = job->facts;
     if (strcmp(facts[KERNELS], "blas") == 0)
-        return ft_format(arena, "%" PRId64 " (%s on %s)", stint->numerics, facts[BLAS],
+        return ft_format(arena, "%" PRId64 " (%s on %s)", job->numerics, facts[BLAS],
                          facts[BLAS_CORE]);
-    return stint->numerics == 1 ? ft_format(arena, "1 (%s)", facts[KERNELS])
-                                : ft_format(arena, "%" PRId64, stint->numerics);
+    return job->numerics == 1 ? ft_format(arena, "1 (%s)", facts[KERNELS])
+                              : ft_format(arena, "%" PRId64, job->numerics);
 }
 
-const char *ft_stint_difference(ft_arena *arena, const ft_stint *before, const ft_stint *now) {
+const char *ft_numerics_difference(ft_arena *arena, const ft_job_record *before,
+                                   const ft_job_record *now) {
     const char *old = numerics_of(arena, before), *new = numerics_of(arena, now);
     return strcmp(old, new) != 0 ? ft_format(arena, "numerics %s, now %s", old, new) : NULL;
 }
 
 const char *ft_provenance_difference(ft_arena *arena, const ft_provenance *provenance) {
-    const ft_stint here = ft_stint_here(arena, 1, 1, 0);
+    const ft_job_record here = ft_job_record_here(arena, 1, 1, 0);
     const char *difference = NULL;
     for (int i = 0; i < provenance->count && !difference; i++)
-        difference = ft_stint_difference(arena, &provenance->stints[i], &here);
+        difference = ft_numerics_difference(arena, &provenance->jobs[i], &here);
     return difference;
 }
 
@@ -86,39 +89,39 @@ const char *ft_provenance_numerics(ft_arena *arena, const ft_provenance *provena
     const char **names = FT_NEW(arena, const char *, provenance->count);
     int count = 0;
     for (int i = 0; i < provenance->count; i++) {
-        names[count] = numerics_of(arena, &provenance->stints[i]);
+        names[count] = numerics_of(arena, &provenance->jobs[i]);
         count += count == 0 || strcmp(names[count], names[count - 1]) != 0;
     }
     return ft_join(arena, names, count, FT_NUMERICS_JOINT);
 }
 
-void ft_provenance_add(ft_arena *arena, ft_provenance *provenance, ft_stint stint) {
-    provenance->stints = ft_grow(arena, provenance->stints, provenance->count, sizeof stint);
-    provenance->stints[provenance->count++] = stint;
+void ft_provenance_add(ft_arena *arena, ft_provenance *provenance, ft_job_record job) {
+    provenance->jobs = ft_grow(arena, provenance->jobs, provenance->count, sizeof job);
+    provenance->jobs[provenance->count++] = job;
 }
 
 ft_table ft_provenance_table(ft_arena *arena, const ft_provenance *provenance) {
     ft_table table = {.arena = arena, .rows = provenance->count};
-    const ft_stint *stints = provenance->stints;
+    const ft_job_record *jobs = provenance->jobs;
     int64_t *first = ft_table_add_integers(&table, "first_round");
     int64_t *last = ft_table_add_integers(&table, "last_round");
     int64_t *ranks = ft_table_add_integers(&table, "ranks");
     int64_t *numerics = ft_table_add_integers(&table, "numerics");
     for (int row = 0; row < table.rows; row++) {
-        first[row] = stints[row].first_round;
-        last[row] = stints[row].last_round;
-        ranks[row] = stints[row].ranks;
-        numerics[row] = stints[row].numerics;
+        first[row] = jobs[row].first_round;
+        last[row] = jobs[row].last_round;
+        ranks[row] = jobs[row].ranks;
+        numerics[row] = jobs[row].numerics;
     }
     for (int fact = 0; fact < FT_FACTS; fact++) {
         const char **texts = ft_table_add_texts(&table, fact_names[fact]);
         for (int row = 0; row < table.rows; row++)
-            texts[row] = stints[row].facts[fact];
+            texts[row] = jobs[row].facts[fact];
     }
     for (int phase = 0; phase < FT_PHASES; phase++) {
         double *seconds = ft_table_add_reals(&table, ft_phase_names[phase]);
         for (int row = 0; row < table.rows; row++)
-            seconds[row] = stints[row].seconds[phase];
+            seconds[row] = jobs[row].seconds[phase];
     }
     return table;
 }
@@ -131,19 +134,19 @@ static int64_t integer_at(const ft_table *table, const char *column, int row) {
 ft_provenance ft_provenance_read(ft_arena *arena, const ft_table *table) {
     ft_provenance provenance = {0};
     for (int row = 0; row < table->rows; row++) {
-        ft_stint stint = {.first_round = integer_at(table, "first_round", row),
-                          .last_round = integer_at(table, "last_round", row),
-                          .ranks = integer_at(table, "ranks", row),
-                          .numerics = FT_MAX(integer_at(table, "numerics", row), 1)};
+        ft_job_record job = {.first_round = integer_at(table, "first_round", row),
+                             .last_round = integer_at(table, "last_round", row),
+                             .ranks = integer_at(table, "ranks", row),
+                             .numerics = FT_MAX(integer_at(table, "numerics", row), 1)};
         for (int fact = 0; fact < FT_FACTS; fact++) {
             const char *const *texts = ft_table_texts(table, fact_names[fact]);
-            stint.facts[fact] = texts ? texts[row] : "";
+            job.facts[fact] = texts ? texts[row] : "";
         }
         for (int phase = 0; phase < FT_PHASES; phase++) {
             const double *seconds = ft_table_reals(table, ft_phase_names[phase]);
-            stint.seconds[phase] = seconds ? seconds[row] : 0;
+            job.seconds[phase] = seconds ? seconds[row] : 0;
         }
-        ft_provenance_add(arena, &provenance, stint);
+        ft_provenance_add(arena, &provenance, job);
     }
     return provenance;
 }

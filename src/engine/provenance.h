@@ -28,23 +28,25 @@ typedef struct {
     const char *facts[FT_FACTS];
     int64_t first_round, last_round, ranks, numerics;
     double seconds[FT_PHASES]; // the mean over the ranks
-} ft_stint;
+} ft_job_record;
 
 typedef struct {
     int count;
-    ft_stint *stints;
+    ft_job_record *jobs;
 } ft_provenance;
 
 const char *ft_version(void); // "0.1.0"
 const char *ft_commit(void);
 
 // This process, starting at a round.
-ft_stint ft_stint_here(ft_arena *arena, int64_t first_round, int ranks, uint64_t data_digest);
+ft_job_record ft_job_record_here(ft_arena *arena, int64_t first_round, int ranks,
+                                 uint64_t data_digest);
 
-// How two stints' numerics differ, in words; NULL when they compute the same bits.
-const char *ft_stint_difference(ft_arena *arena, const ft_stint *before, const ft_stint *now);
+// How two jobs' numerics differ, in words; NULL when they compute the same bits.
+const char *ft_numerics_difference(ft_arena *arena, const ft_job_record *before,
+                                   const ft_job_record *now);
 
-// The same between this process and any stint.
+// The same between this process and any job.
 const char *ft_provenance_difference(ft_arena *arena, const ft_provenance *provenance);
 
 // The numerics that computed a run, such as "2", or "1 (avx2) then 2" when they changed on the way.
@@ -54,7 +56,7 @@ const char *ft_provenance_numerics(ft_arena *arena, const ft_provenance *provena
 // Whether more than one build or kind of CPU took part, even with the same numerics.
 bool ft_mixes_builds(const ft_provenance *provenance);
 
-void ft_provenance_add(ft_arena *arena, ft_provenance *provenance, ft_stint stint);
+void ft_provenance_add(ft_arena *arena, ft_provenance *provenance, ft_job_record job);
 ft_table ft_provenance_table(ft_arena *arena, const ft_provenance *provenance);
 ft_provenance ft_provenance_read(ft_arena *arena, const ft_table *table);
 

@@ -14,8 +14,8 @@ static ft_status read_file(ft_arena *arena, const char *path, const ft_parent *s
     if (ft_history_read(&rounds, stored->recipe, records->history, stored->round) &&
         rounds.rows > 0)
         records->last = FT_MIN(ft_table_integers(&rounds, "round")[rounds.rows - 1], stored->round);
-    const ft_table stints = ft_get_table(file, "provenance", arena);
-    records->provenance = ft_provenance_read(arena, &stints);
+    const ft_table jobs = ft_get_table(file, "provenance", arena);
+    records->provenance = ft_provenance_read(arena, &jobs);
     records->basis = ft_basis_read(arena, file);
     const ft_status status = ft_file_status(file, error);
     ft_arena_destroy(scratch);

@@ -114,8 +114,8 @@ static void add_timers(ft_table *table, const ft_run *run) {
         double seconds = 0;
         // A replay inherits its parent's provenance, but not its time.
         for (int i = 0; i < provenance->count; i++)
-            if (provenance->stints[i].first_round > run->recipe->parent.round)
-                seconds += provenance->stints[i].seconds[phase];
+            if (provenance->jobs[i].first_round > run->recipe->parent.round)
+                seconds += provenance->jobs[i].seconds[phase];
         *ft_table_add_reals(table, ft_phase_names[phase]) = seconds;
         *total += seconds;
     }

@@ -159,14 +159,14 @@ ft_status ft_play_until(ft_run *run, int64_t last, ft_journal *journal, ft_error
         FT_TRY(ft_play_round(run, journal, error));
         if (!journal)
             continue;
-        enum { STOP, COMMIT, WISHES };
-        int64_t wishes[WISHES] = {[STOP] = request->after_round &&
-                                           request->after_round(request->watcher, run->round),
-                                  [COMMIT] = ft_journal_is_due(journal)};
-        ft_comm_max(run->comm, wishes, WISHES);
+        enum { STOP, COMMIT, REQUESTS };
+        int64_t requests[REQUESTS] = {[STOP] = request->after_round &&
+                                               request->after_round(request->watcher, run->round),
+                                      [COMMIT] = ft_journal_is_due(journal)};
+        ft_comm_max(run->comm, requests, REQUESTS);
         const bool ends = run->diverged || run->round == last;
-        FT_TRY(ft_journal_round(journal, ends || wishes[STOP] || wishes[COMMIT], error));
-        if (wishes[STOP] && !ends)
+        FT_TRY(ft_journal_round(journal, ends || requests[STOP] || requests[COMMIT], error));
+        if (requests[STOP] && !ends)
             return FT_STOPPED;
     }
     return FT_OK;

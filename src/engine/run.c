@@ -55,8 +55,8 @@ void ft_run_note_progress(ft_run *run) {
     ft_comm_sum(run->comm, microseconds, FT_PHASES);
     if (run->provenance.count == 0)
         return;
-    ft_stint *stint = &run->provenance.stints[run->provenance.count - 1];
-    stint->last_round = run->round;
+    ft_job_record *job = &run->provenance.jobs[run->provenance.count - 1];
+    job->last_round = run->round;
     for (int phase = 0; phase < FT_PHASES; phase++)
-        stint->seconds[phase] = (double)microseconds[phase] * 1e-6 / ft_comm_size(run->comm);
+        job->seconds[phase] = (double)microseconds[phase] * 1e-6 / ft_comm_size(run->comm);
 }

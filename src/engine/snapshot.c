@@ -68,8 +68,8 @@ static void read_server(ft_run *run, ft_arena *arena, ft_file *file) {
         ft_get_rows(file, "snapshots/server", FT_FLOAT32, row, 1, (int64_t)floats, unpacked);
         ft_slots_pack(slots, unpacked, NULL);
     }
-    const ft_table stints = ft_get_table(file, "provenance", run->arena);
-    run->provenance = ft_provenance_read(run->arena, &stints);
+    const ft_table jobs = ft_get_table(file, "provenance", run->arena);
+    run->provenance = ft_provenance_read(run->arena, &jobs);
 }
 
 // The leader announces each client whose state it has read, then -1. States are spread evenly.

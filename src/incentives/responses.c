@@ -9,13 +9,13 @@ enum { MAX_SWEEPS = 6 };
 typedef struct {
     ft_estimation *game;
     int64_t player;
-} seat;
+} player_in_game;
 
-static ft_strategy *strategy_at(const seat *at) {
+static ft_strategy *strategy_at(const player_in_game *at) {
     return &at->game->strategies[at->player];
 }
 
-static double reward_at(const seat *at) {
+static double reward_at(const player_in_game *at) {
     return ft_payoffs_of(at->game, at->player).of[FT_REWARD];
 }
 
@@ -30,11 +30,11 @@ double ft_attack_limit(const ft_estimation *game, int64_t player) {
 
 static double accuracy_with_defence(double defence, void *at) {
     strategy_at(at)->defence = defence;
-    return -ft_error_of(((seat *)at)->game, ((seat *)at)->player);
+    return -ft_error_of(((player_in_game *)at)->game, ((player_in_game *)at)->player);
 }
 
 double ft_best_defence(ft_estimation *game, int64_t player) {
-    seat at = {game, player};
+    player_in_game at = {game, player};
     const ft_strategy before = *strategy_at(&at);
     const bool capped = game->mechanism == FT_NOISY_REPLY && game->capped;
     const double best =
@@ -44,7 +44,7 @@ double ft_best_defence(ft_estimation *game, int64_t player) {
     return best;
 }
 
-static double defended_reward(const seat *at) {
+static double defended_reward(const player_in_game *at) {
     ft_total_attacks(at->game);
     strategy_at(at)->defence = ft_best_defence(at->game, at->player);
     return reward_at(at);
@@ -62,7 +62,7 @@ static double reward_with_bias(double bias, void *at) {
 
 // At a fixed defence, noise and bias enter the reward apart, so they are chosen in turn.
 ft_strategy ft_best_strategy(ft_estimation *game, int64_t player, double *reward) {
-    seat at = {game, player};
+    player_in_game at = {game, player};
     const ft_strategy before = *strategy_at(&at);
     const double limit = ft_attack_limit(game, player), slack = 1e-14 * stake(game, player);
     strategy_at(&at)->noise = 0;
@@ -77,7 +77,7 @@ ft_strategy ft_best_strategy(ft_estimation *game, int64_t player, double *reward
 }
 
 // At a fixed defence the reward is linear in the noise's square, so one step tells its slope.
-static double gain_from_more_noise(const seat *at) {
+static double gain_from_more_noise(const player_in_game *at) {
     const double before = reward_at(at), n = (double)at->game->players;
     ft_strategy *own = strategy_at(at);
     own->noise = sqrt(2 * own->noise * own->noise + n * n * ft_error_alone(at->game));
@@ -86,7 +86,7 @@ static double gain_from_more_noise(const seat *at) {
 }
 
 static double temptation_at_penalty(double penalty, void *at) {
-    ft_estimation *game = ((seat *)at)->game;
+    ft_estimation *game = ((player_in_game *)at)->game;
     game->penalty = penalty;
     ft_make_honest(game);
     return gain_from_more_noise(at);
@@ -95,7 +95,7 @@ static double temptation_at_penalty(double penalty, void *at) {
 double ft_honesty_threshold(const ft_estimation *game, int64_t player) {
     ft_arena *arena = ft_arena_create();
     ft_estimation honest = ft_honest_game(arena, game);
-    seat at = {&honest, player};
+    player_in_game at = {&honest, player};
     const double guess = 1 / gsl_pow_2((double)game->players);
     const double root = ft_falling_root((gsl_function){temptation_at_penalty, &at}, guess, 1e12);
     ft_arena_destroy(arena);
@@ -141,8 +141,8 @@ static bool sweep(ft_estimation *game, ft_strategy *next, double tolerance) {
         const ft_strategy best = ft_best_strategy(game, player, &reward);
         const double harm =
             (gsl_pow_2(best.noise) + gsl_pow_2(best.bias)) / gsl_pow_2((double)game->players);
-        const bool gains =
-            reward - reward_at(&(seat){game, player}) > tolerance * (stake(game, player) + harm);
+        const bool gains = reward - reward_at(&(player_in_game){game, player}) >
+                           tolerance * (stake(game, player) + harm);
         next[player] = gains ? best : game->strategies[player];
         moves |= gains;
     }
@@ -163,7 +163,7 @@ static void play_alike(ft_estimation *game, double noise) {
 
 static double temptation_at_noise(double noise, void *game) {
     play_alike(game, noise);
-    return gain_from_more_noise(&(seat){game, 0});
+    return gain_from_more_noise(&(player_in_game){game, 0});
 }
 
 // Under payments that are too low, attacks grow until defences make them worth just their price.

@@ -17,19 +17,19 @@ typedef struct {
     double deviation;              // over all coordinates
     // The error is |rest + k reply noise|^2, where k is known only once the deviation is.
     double rest_squared, cross, noise_squared;
-} hand;
+} player_state;
 
 static double draw(ft_stream *stream, double variance) {
     return variance > 0 ? sqrt(variance) * ft_random_normal(stream) : 0;
 }
 
-static void play_coordinate(const ft_estimation *game, hand *hands, double share,
+static void play_coordinate(const ft_estimation *game, player_state *states, double share,
                             ft_stream *stream) {
     const double n = (double)game->players;
     double mean = 0;
     for (int64_t i = 0; i < game->players; i++) {
         const ft_strategy *strategy = &game->strategies[i];
-        hand *each = &hands[i];
+        player_state *each = &states[i];
         each->own = draw(stream, game->heterogeneity * share);
         each->own += draw(stream, game->sampling * share);
         each->sent = each->own + draw(stream, strategy->noise * strategy->noise * share) +
@@ -38,7 +38,7 @@ static void play_coordinate(const ft_estimation *game, hand *hands, double share
         mean += each->sent / n;
     }
     for (int64_t i = 0; i < game->players; i++) {
-        hand *each = &hands[i];
+        player_state *each = &states[i];
         const double beta = game->strategies[i].defence;
         const double rest = (1 - beta) * (mean - (each->sent - each->own) / n) + beta * each->own;
         each->deviation += (each->sent - mean) * (each->sent - mean);
@@ -48,34 +48,34 @@ static void play_coordinate(const ft_estimation *game, hand *hands, double share
     }
 }
 
-static double error_of(const ft_estimation *game, const hand *hands, int64_t player) {
-    const hand *each = &hands[player];
+static double error_of(const ft_estimation *game, const player_state *states, int64_t player) {
+    const player_state *each = &states[player];
     const double k = (1 - game->strategies[player].defence) * sqrt(game->penalty * each->deviation);
     return each->rest_squared + 2 * k * each->cross + k * k * each->noise_squared;
 }
 
-static ft_payoffs play(const ft_estimation *game, int64_t dimension, hand *hands,
+static ft_payoffs play(const ft_estimation *game, int64_t dimension, player_state *states,
                        ft_stream stream) {
-    memset(hands, 0, (size_t)game->players * sizeof *hands);
+    memset(states, 0, (size_t)game->players * sizeof *states);
     for (int64_t k = 0; k < dimension; k++)
-        play_coordinate(game, hands, 1 / (double)dimension, &stream);
+        play_coordinate(game, states, 1 / (double)dimension, &stream);
     double errors = 0, deviations = 0;
     for (int64_t rival = 1; rival < game->players; rival++) {
-        errors += error_of(game, hands, rival);
-        deviations += hands[rival].deviation;
+        errors += error_of(game, states, rival);
+        deviations += states[rival].deviation;
     }
-    return ft_settle(game, 0, error_of(game, hands, 0), errors, hands->deviation, deviations);
+    return ft_settle(game, 0, error_of(game, states, 0), errors, states->deviation, deviations);
 }
 
 void ft_simulate(const ft_comm *comm, const ft_estimation *game, int64_t dimension, int64_t plays,
                  uint64_t seed, ft_payoffs *mean, ft_payoffs *standard_error) {
     ft_arena *arena = ft_arena_create();
-    hand *hands = FT_NEW(arena, hand, game->players);
+    player_state *states = FT_NEW(arena, player_state, game->players);
     tally *parts = FT_NEW(arena, tally, BATCHES);
     for (int batch = ft_comm_rank(comm); batch < BATCHES; batch += ft_comm_size(comm)) {
         tally part = {0};
         for (int64_t i = batch; i < plays; i += BATCHES) {
-            const ft_payoffs got = play(game, dimension, hands, ft_stream_at(seed, "play", 0, i));
+            const ft_payoffs got = play(game, dimension, states, ft_stream_at(seed, "play", 0, i));
             for (int k = 0; k < FT_OUTCOMES; k++)
                 part.sum[k] += got.of[k], part.squares[k] += got.of[k] * got.of[k];
         }

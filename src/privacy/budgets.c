@@ -25,15 +25,15 @@ static bool plays(const ft_terms *terms) {
 
 void ft_set_budgets(ft_terms *terms) {
     const double mean = terms->solved[FT_SOLVED_MEAN];
-    ft_crowd *crowd = &terms->crowd;
-    crowd->scale = terms->solved[FT_SOLVED_SCALE];
+    ft_population *population = &terms->population;
+    population->scale = terms->solved[FT_SOLVED_SCALE];
     if (plays(terms))
-        (terms->source == FT_NASH_BUDGETS ? ft_nash_budgets
-                                          : ft_mean_field_budgets)(crowd, mean, terms->budgets);
+        (terms->source == FT_NASH_BUDGETS ? ft_nash_budgets : ft_mean_field_budgets)(
+            population, mean, terms->budgets);
     else
-        for (int64_t i = 0; i < crowd->count; i++)
+        for (int64_t i = 0; i < population->count; i++)
             terms->budgets[i] =
-                fmin(fmax(mean, crowd->rules->min_budget), crowd->rules->max_budget);
+                fmin(fmax(mean, population->rules->min_budget), population->rules->max_budget);
 }
 
 static void settle(ft_terms *terms, double scale, double mean) {
@@ -46,8 +46,8 @@ static void settle(ft_terms *terms, double scale, double mean) {
 static ft_status play(ft_terms *terms, double scale, bool rounds, ft_error *error) {
     ft_solver *solve = terms->source == FT_NASH_BUDGETS ? ft_solve_nash : ft_solve_mean_field;
     ft_equilibrium found;
-    terms->crowd.scale = scale;
-    FT_TRY(solve(&terms->crowd, terms->budgets, &found, error));
+    terms->population.scale = scale;
+    FT_TRY(solve(&terms->population, terms->budgets, &found, error));
     if (rounds)
         settle(terms, scale, rounded(found.mean));
     return FT_OK;
@@ -80,8 +80,9 @@ static double overshoot(double level, void *parameters) {
         at->status = play(terms, ft_exp(-2 * level), at->rounds, at->error);
     if (at->status != FT_OK)
         return NAN;
-    at->reached = isnan(terms->options->epsilon) ? ft_crowd_mean(&terms->crowd, terms->budgets)
-                                                 : spent(terms);
+    at->reached = isnan(terms->options->epsilon)
+                      ? ft_mean_budget(&terms->population, terms->budgets)
+                      : spent(terms);
     return ft_log1p(fmax((at->reached - at->target) / at->target, -1 + 1e-9));
 }
 
@@ -91,7 +92,7 @@ static ft_status meet(ft_terms *terms, double target, ft_error *error) {
         return FT_REFUSE(error, "epsilon",
                          "epsilon %g cannot be met: the least budget, game.min_budget = %g, "
                          "spends %.4g%s",
-                         target, terms->crowd.rules->min_budget, at.reached,
+                         target, terms->population.rules->min_budget, at.reached,
                          terms->mechanism == FT_SAMPLED_BATCHES
                              ? ", and the accountant for minibatches has a floor that delta sets"
                              : "");
@@ -111,7 +112,7 @@ static ft_status meet(ft_terms *terms, double target, ft_error *error) {
 }
 
 ft_status ft_choose_budgets(ft_terms *terms, ft_error *error) {
-    const ft_privacy_rules *rules = terms->crowd.rules;
+    const ft_privacy_rules *rules = terms->population.rules;
     const double budget = terms->options->budget, epsilon = terms->options->epsilon;
     if (budget < rules->min_budget || budget > rules->max_budget)
         return FT_REFUSE(error, "budget",
@@ -124,8 +125,8 @@ ft_status ft_choose_budgets(ft_terms *terms, ft_error *error) {
     if (!isnan(budget)) {
         settle(terms, 1, budget);
     } else if (!plays(terms)) {
-        ft_mean_field_budgets(&terms->crowd, terms->solved[FT_SOLVED_MEAN], terms->budgets);
-        settle(terms, 1, ft_crowd_mean(&terms->crowd, terms->budgets));
+        ft_mean_field_budgets(&terms->population, terms->solved[FT_SOLVED_MEAN], terms->budgets);
+        settle(terms, 1, ft_mean_budget(&terms->population, terms->budgets));
     }
     return FT_OK;
 }

@@ -115,7 +115,7 @@ void ft_canaries_collect(ft_canaries *canaries, ft_round *round) {
     for (int64_t j = 0; j < canaries->count; j++) {
         const int64_t client = j % canaries->clients;
         canaries->evidence[j] += news[j] * ft_budget_of(terms, client) *
-                                 ft_sampling_rate(terms, ft_peers_of(terms, client)->rows);
+                                 ft_sampling_rate(terms, ft_client_group_of(terms, client)->rows);
     }
 }
 

@@ -53,7 +53,7 @@ static const char *why_no_certificate(ft_arena *arena, const ft_terms *terms,
     if (!bounds->survives_clipping && terms->clip < bounds->gradient * norm)
         return ft_format(arena, "clip >= sqrt(2) R fails for softmax (%.9g < %.9g)", terms->clip,
                          bounds->gradient * norm);
-    if (ft_amount_of(train->cohort, terms->crowd.clients) < terms->crowd.clients)
+    if (ft_amount_of(train->cohort, terms->population.clients) < terms->population.clients)
         return "the hidden-state bound needs every client in every round";
     if (train->lr_decay != 1 || train->lr_inverse_decay != 0)
         return "the hidden-state bound needs a constant learning rate";
@@ -87,7 +87,7 @@ void ft_choose_clipping(ft_arena *arena, ft_terms *terms) {
 // lambda / m, where m is the mean budget of those who train. Weight decay pulls in the same way.
 static double pull(const ft_terms *terms) {
     double clients = 0, total = 0;
-    for (const ft_peers *group = terms->groups; group < terms->groups + terms->group_count;
+    for (const ft_client_group *group = terms->groups; group < terms->groups + terms->group_count;
          group++) {
         const double members = group->last_round > 0 ? (double)group->clients : 0;
         clients += members;

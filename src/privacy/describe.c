@@ -27,10 +27,10 @@ static void raise_to(epsilon_columns columns, int64_t row, const double *epsilon
         columns.of[observer][row] = fmax(columns.of[observer][row], epsilons[observer]);
 }
 
-static int64_t type_of(const ft_terms *terms, const ft_peers *group) {
-    return terms->crowd.rules->law == FT_LISTED
+static int64_t type_of(const ft_terms *terms, const ft_client_group *group) {
+    return terms->population.rules->law == FT_LISTED
                ? group->preference
-               : group->preference * QUARTILES / terms->crowd.count;
+               : group->preference * QUARTILES / terms->population.count;
 }
 
 int64_t ft_account_stride(int64_t groups, int64_t rounds) {
@@ -74,7 +74,7 @@ static void describe_rounds(ft_spending *spending, int64_t rounds, const ft_resu
 static void describe_clients(const ft_spending *spending, const ft_results *results) {
     const ft_terms *terms = spending->terms;
     ft_table *table = results->clients;
-    int64_t *group = ft_table_add_integers(table, "privacy_group");
+    int64_t *group_of = ft_table_add_integers(table, "privacy_group");
     int64_t *type = ft_table_add_integers(table, "privacy_type");
     double *beta = ft_table_add_reals(table, "beta"), *budget = ft_table_add_reals(table, "budget");
     double *multiplier = ft_table_add_reals(table, "noise_multiplier");
@@ -83,20 +83,20 @@ static void describe_clients(const ft_spending *spending, const ft_results *resu
     const int32_t *client = terms->by_group;
     ft_privacy_account account;
     for (int64_t index = 0; table->rows > 0 && index < terms->group_count; index++) {
-        const ft_peers *peers = &terms->groups[index];
+        const ft_client_group *group = &terms->groups[index];
         ft_account_open(&account, spending, index);
         double epsilons[FT_OBSERVERS];
-        for (int64_t i = 0; i < peers->clients; i++, client++) {
+        for (int64_t i = 0; i < group->clients; i++, client++) {
             const ft_exposure exposure =
                 spending->of_client ? spending->of_client[*client] : spending->of_group[index];
             if (i == 0 || spending->of_client)
                 ft_account_epsilons(&account, exposure, spending->round, epsilons);
             raise_to(own, *client, epsilons);
             raise_to(largest, 0, epsilons);
-            group[*client] = index;
-            type[*client] = type_of(terms, peers);
-            beta[*client] = terms->crowd.beta[peers->preference];
-            budget[*client] = terms->budgets[peers->preference];
+            group_of[*client] = index;
+            type[*client] = type_of(terms, group);
+            beta[*client] = terms->population.beta[group->preference];
+            budget[*client] = terms->budgets[group->preference];
             multiplier[*client] = ft_noise_multiplier(terms, budget[*client]);
             used[*client] = exposure.rounds;
         }
@@ -133,6 +133,6 @@ void ft_describe_accounts(const ft_terms *terms, const ft_results *results) {
     *not_activated = fallback ? fallback : "";
     *contraction = spending.contraction;
     *clip = terms->mechanism == FT_NOISY_RECORDS ? NAN : terms->clip;
-    *mean_budget = ft_crowd_mean(&terms->crowd, terms->budgets);
-    *beta_scale = terms->crowd.scale;
+    *mean_budget = ft_mean_budget(&terms->population, terms->budgets);
+    *beta_scale = terms->population.scale;
 }

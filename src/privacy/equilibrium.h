@@ -23,14 +23,14 @@ typedef struct {
     int64_t clients, count;
     const double *beta;
     double scale;
-} ft_crowd;
+} ft_population;
 
 // A continuous law gives client i its quantile (i + 1/2) / clients. Refuses rules that do not fit.
 // With 0 clients, the rules choose how many.
-ft_status ft_crowd_create(ft_arena *arena, const ft_privacy_rules *rules, int64_t clients,
-                          ft_crowd *crowd, ft_error *error);
+ft_status ft_population_create(ft_arena *arena, const ft_privacy_rules *rules, int64_t clients,
+                               ft_population *population, ft_error *error);
 
-double ft_crowd_mean(const ft_crowd *crowd, const double *budgets);
+double ft_mean_budget(const ft_population *population, const double *budgets);
 
 // The residual is in the logarithm: the largest distance of a budget from its best response, or of
 // the mean field from the mean that it calls forth. A solver fails unless that is tiny.
@@ -38,7 +38,7 @@ typedef struct {
     double mean, residual;
 } ft_equilibrium;
 
-typedef ft_status ft_solver(const ft_crowd *crowd, double *budgets, ft_equilibrium *found,
+typedef ft_status ft_solver(const ft_population *population, double *budgets, ft_equilibrium *found,
                             ft_error *error);
 
 ft_solver ft_solve_nash;           // Brent's method on the mean, in linear time
@@ -46,13 +46,13 @@ ft_solver ft_solve_nash_multiroot; // Powell's method on all budgets, in cubic t
 ft_solver ft_solve_mean_field;
 
 // Every client's budget in the equilibrium whose mean is given.
-void ft_nash_budgets(const ft_crowd *crowd, double mean, double *budgets);
-void ft_mean_field_budgets(const ft_crowd *crowd, double mean, double *budgets);
+void ft_nash_budgets(const ft_population *population, double mean, double *budgets);
+void ft_mean_field_budgets(const ft_population *population, double mean, double *budgets);
 
 // The limit of clients * (the Nash mean - the mean field).
-double ft_scaled_gap_limit(const ft_crowd *crowd, double mean_field);
+double ft_scaled_gap_limit(const ft_population *population, double mean_field);
 
 // The most that one client gains by leaving these budgets.
-double ft_exploitability(const ft_crowd *crowd, const double *budgets);
+double ft_exploitability(const ft_population *population, const double *budgets);
 
 #endif

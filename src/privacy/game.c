@@ -7,33 +7,33 @@
 #include "privacy/game.h"
 #include "stats/roots.h"
 
-enum { SHOWN_BUDGETS = 16, LARGEST_CROWD = 1000000 };
+enum { SHOWN_BUDGETS = 16, LARGEST_POPULATION = 1000000 };
 
 static const double ROUTES_AGREE = 1e-8;
 
-static void add_budgets(ft_solution *solution, const char *name, const ft_crowd *crowd,
+static void add_budgets(ft_solution *solution, const char *name, const ft_population *population,
                         const double *budgets) {
     ft_arena *arena = solution->arena;
-    for (int64_t i = 0; i < crowd->count; i++)
-        if (crowd->count <= SHOWN_BUDGETS || i == 0 || i == crowd->count - 1)
-            ft_solution_add(
-                solution, ft_format(arena, "%s_budget_%" PRId64, name, i), budgets[i],
-                ft_format(arena, "of client %" PRId64 ", whose beta is %g", i, crowd->beta[i]));
+    for (int64_t i = 0; i < population->count; i++)
+        if (population->count <= SHOWN_BUDGETS || i == 0 || i == population->count - 1)
+            ft_solution_add(solution, ft_format(arena, "%s_budget_%" PRId64, name, i), budgets[i],
+                            ft_format(arena, "of client %" PRId64 ", whose beta is %g", i,
+                                      population->beta[i]));
 }
 
-static ft_status add_second_route(ft_solution *solution, const ft_crowd *crowd, const double *nash,
-                                  ft_error *error) {
-    if (crowd->count > FT_MAX_MULTIROOT_PREFERENCES) {
+static ft_status add_second_route(ft_solution *solution, const ft_population *population,
+                                  const double *nash, ft_error *error) {
+    if (population->count > FT_MAX_MULTIROOT_PREFERENCES) {
         ft_solution_note(solution, ft_format(solution->arena,
                                              "Powell's method is left out: it is cubic, and takes "
                                              "at most %d preferences.",
                                              FT_MAX_MULTIROOT_PREFERENCES));
         return FT_OK;
     }
-    double *budgets = FT_NEW(solution->arena, double, crowd->count), apart = 0;
+    double *budgets = FT_NEW(solution->arena, double, population->count), apart = 0;
     ft_equilibrium found;
-    FT_TRY(ft_solve_nash_multiroot(crowd, budgets, &found, error));
-    for (int64_t i = 0; i < crowd->count; i++)
+    FT_TRY(ft_solve_nash_multiroot(population, budgets, &found, error));
+    for (int64_t i = 0; i < population->count; i++)
         apart = fmax(apart, fabs(ft_log(budgets[i] / nash[i])));
     if (apart > ROUTES_AGREE)
         return FT_FAIL(error, FT_FAILED, "the two routes to the Nash equilibrium differ by %g",
@@ -45,15 +45,15 @@ static ft_status add_second_route(ft_solution *solution, const ft_crowd *crowd, 
     return FT_OK;
 }
 
-static ft_status add_gaps(ft_solution *solution, const ft_crowd *crowd, double nash, double field,
-                          ft_error *error) {
+static ft_status add_gaps(ft_solution *solution, const ft_population *population, double nash,
+                          double field, ft_error *error) {
     ft_arena *arena = solution->arena;
     ft_solution_add(solution, "gap", nash - field, "nash_mean_budget - mean_field_budget");
-    for (int64_t clients = 10 * crowd->clients; clients <= LARGEST_CROWD; clients *= 10) {
-        ft_crowd larger = *crowd;
-        if (crowd->rules->law != FT_LISTED)
-            FT_TRY(ft_crowd_create(arena, crowd->rules, clients, &larger, error));
-        else if (crowd->clients % crowd->count != 0)
+    for (int64_t clients = 10 * population->clients; clients <= LARGEST_POPULATION; clients *= 10) {
+        ft_population larger = *population;
+        if (population->rules->law != FT_LISTED)
+            FT_TRY(ft_population_create(arena, population->rules, clients, &larger, error));
+        else if (population->clients % population->count != 0)
             break; // more clients would hold the preferences in other shares
         larger.clients = clients;
         ft_equilibrium found;
@@ -61,9 +61,9 @@ static ft_status add_gaps(ft_solution *solution, const ft_crowd *crowd, double n
         ft_solution_add(solution, ft_format(arena, "gap_%" PRId64, clients), found.mean - field,
                         ft_format(arena, "with %" PRId64 " clients", clients));
     }
-    ft_solution_add(solution, "scaled_gap", (double)crowd->clients * (nash - field),
+    ft_solution_add(solution, "scaled_gap", (double)population->clients * (nash - field),
                     "clients * gap");
-    ft_solution_add(solution, "scaled_gap_limit", ft_scaled_gap_limit(crowd, field),
+    ft_solution_add(solution, "scaled_gap_limit", ft_scaled_gap_limit(population, field),
                     "its limit as the crowd grows");
     return FT_OK;
 }
@@ -88,28 +88,28 @@ static ft_status solve(const ft_comm *comm, const ft_choice *game, ft_solution *
                        ft_error *error) {
     (void)comm;
     const ft_privacy_rules *rules = game->options;
-    ft_crowd crowd;
-    FT_TRY(ft_crowd_create(solution->arena, rules, rules->clients, &crowd, error));
-    double *budgets = FT_NEW(solution->arena, double, crowd.count);
+    ft_population population;
+    FT_TRY(ft_population_create(solution->arena, rules, rules->clients, &population, error));
+    double *budgets = FT_NEW(solution->arena, double, population.count);
     ft_equilibrium nash, field;
-    ft_solution_add(solution, "clients", (double)crowd.clients,
+    ft_solution_add(solution, "clients", (double)population.clients,
                     rules->clients ? "who play" : "who play; game.clients sets another number");
 
-    FT_TRY(ft_solve_nash(&crowd, budgets, &nash, error));
+    FT_TRY(ft_solve_nash(&population, budgets, &nash, error));
     ft_solution_add(solution, "nash_mean_budget", nash.mean,
                     "in the finite game, by Brent's method on the mean");
-    add_budgets(solution, "nash", &crowd, budgets);
+    add_budgets(solution, "nash", &population, budgets);
     ft_solution_add(solution, "nash_residual", nash.residual, "max |log b - log response|");
-    FT_TRY(add_second_route(solution, &crowd, budgets, error));
+    FT_TRY(add_second_route(solution, &population, budgets, error));
 
-    FT_TRY(ft_solve_mean_field(&crowd, budgets, &field, error));
+    FT_TRY(ft_solve_mean_field(&population, budgets, &field, error));
     ft_solution_add(solution, "mean_field_budget", field.mean, "the fixed point of the mean");
-    add_budgets(solution, "mean_field", &crowd, budgets);
+    add_budgets(solution, "mean_field", &population, budgets);
     ft_solution_add(solution, "mean_field_residual", field.residual, "|log m - log mean response|");
-    ft_solution_add(solution, "exploitability", ft_exploitability(&crowd, budgets),
+    ft_solution_add(solution, "exploitability", ft_exploitability(&population, budgets),
                     "the most that one client gains by leaving mean-field play");
-    FT_TRY(add_gaps(solution, &crowd, nash.mean, field.mean, error));
-    add_output_game(solution, (double)crowd.clients);
+    FT_TRY(add_gaps(solution, &population, nash.mean, field.mean, error));
+    add_output_game(solution, (double)population.clients);
     return FT_OK;
 }
 

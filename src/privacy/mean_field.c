@@ -9,15 +9,15 @@ enum { INTERVALS = 200 };
 
 // A power of the budgets that answer a mean field: of all of them, or of those not at a bound.
 typedef struct {
-    const ft_crowd *crowd;
+    const ft_population *population;
     double field;
     int power;
     bool free_only;
 } moment;
 
 static double term(const moment *of, double beta) {
-    const ft_privacy_rules *rules = of->crowd->rules;
-    const double budget = ft_best_response(of->crowd, beta, of->field);
+    const ft_privacy_rules *rules = of->population->rules;
+    const double budget = ft_best_response(of->population, beta, of->field);
     if (of->free_only && (budget == rules->min_budget || budget == rules->max_budget))
         return 0;
     return of->power == 1 ? budget : budget * budget;
@@ -25,19 +25,20 @@ static double term(const moment *of, double beta) {
 
 static double term_at_share(double share, void *parameters) {
     const moment *of = parameters;
-    return term(of, ft_quantile(of->crowd->rules, share));
+    return term(of, ft_quantile(of->population->rules, share));
 }
 
 // The share of a continuous law whose budgets would be above this one.
 static double share_above(const moment *of, double budget) {
-    const double *ends = of->crowd->rules->beta.values;
-    const double beta = ft_pressure(of->crowd, of->field) / (of->crowd->scale * budget * budget);
+    const double *ends = of->population->rules->beta.values;
+    const double beta =
+        ft_pressure(of->population, of->field) / (of->population->scale * budget * budget);
     return fmin(fmax(ft_log(beta / ends[0]) / ft_log(ends[1] / ends[0]), 0), 1);
 }
 
 // In three pieces, each smooth.
 static double integrate(moment of) {
-    const ft_privacy_rules *rules = of.crowd->rules;
+    const ft_privacy_rules *rules = of.population->rules;
     const double cuts[] = {0, share_above(&of, rules->max_budget),
                            share_above(&of, rules->min_budget), 1};
     gsl_integration_workspace *workspace = gsl_integration_workspace_alloc(INTERVALS);
@@ -54,14 +55,14 @@ static double integrate(moment of) {
 }
 
 static double expect(moment of) {
-    const ft_crowd *crowd = of.crowd;
-    if (crowd->rules->law != FT_LISTED)
+    const ft_population *population = of.population;
+    if (population->rules->law != FT_LISTED)
         return integrate(of);
     ft_arena *arena = ft_arena_create();
-    double *terms = FT_NEW(arena, double, crowd->count);
-    for (int64_t i = 0; i < crowd->count; i++)
-        terms[i] = term(&of, crowd->beta[i]);
-    const double mean = ft_crowd_mean(crowd, terms);
+    double *terms = FT_NEW(arena, double, population->count);
+    for (int64_t i = 0; i < population->count; i++)
+        terms[i] = term(&of, population->beta[i]);
+    const double mean = ft_mean_budget(population, terms);
     ft_arena_destroy(arena);
     return mean;
 }
@@ -70,24 +71,24 @@ static double field_excess(double log_mean, void *parameters) {
     return ft_log(expect((moment){parameters, ft_exp(log_mean), .power = 1})) - log_mean;
 }
 
-void ft_mean_field_budgets(const ft_crowd *crowd, double mean, double *budgets) {
-    for (int64_t i = 0; i < crowd->count; i++)
-        budgets[i] = ft_best_response(crowd, crowd->beta[i], mean);
+void ft_mean_field_budgets(const ft_population *population, double mean, double *budgets) {
+    for (int64_t i = 0; i < population->count; i++)
+        budgets[i] = ft_best_response(population, population->beta[i], mean);
 }
 
-ft_status ft_solve_mean_field(const ft_crowd *crowd, double *budgets, ft_equilibrium *found,
-                              ft_error *error) {
-    const gsl_function excess = {field_excess, (void *)crowd};
-    const double mean = ft_settle_mean(crowd, excess);
+ft_status ft_solve_mean_field(const ft_population *population, double *budgets,
+                              ft_equilibrium *found, ft_error *error) {
+    const gsl_function excess = {field_excess, (void *)population};
+    const double mean = ft_settle_mean(population, excess);
     *found = (ft_equilibrium){mean, isnan(mean) ? NAN : fabs(GSL_FN_EVAL(&excess, ft_log(mean)))};
-    ft_mean_field_budgets(crowd, mean, budgets);
+    ft_mean_field_budgets(population, mean, budgets);
     return ft_accept_equilibrium("the mean-field equilibrium", *found, error);
 }
 
 // To first order a free budget moves by gamma b (gap - b / N) / 2A, where A = a + gamma m.
-double ft_scaled_gap_limit(const ft_crowd *crowd, double mean_field) {
-    const double slope = crowd->rules->gamma / (2 * ft_pressure(crowd, mean_field));
-    const double first = expect((moment){crowd, mean_field, .power = 1, .free_only = true});
-    const double second = expect((moment){crowd, mean_field, .power = 2, .free_only = true});
+double ft_scaled_gap_limit(const ft_population *population, double mean_field) {
+    const double slope = population->rules->gamma / (2 * ft_pressure(population, mean_field));
+    const double first = expect((moment){population, mean_field, .power = 1, .free_only = true});
+    const double second = expect((moment){population, mean_field, .power = 2, .free_only = true});
     return (0 - slope * second) / (1 - slope * first);
 }

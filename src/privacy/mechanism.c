@@ -35,11 +35,11 @@ static void add_noise(void *context, ft_client *client, ft_gradient_request *req
     const ft_mechanism *self = context;
     const ft_terms *terms = &self->terms;
     const ft_round *round = client->this_round;
-    const ft_peers *peers = ft_peers_of(terms, client->id);
-    if (request->index > ft_charged_steps(terms, peers))
+    const ft_client_group *group = ft_client_group_of(terms, client->id);
+    if (request->index > ft_charged_steps(terms, group))
         ft_fail(round, "a client takes more gradients than the privacy accounts charge for");
     const bool retired =
-        ft_recipe_training_round(terms->setup.recipe, round->number) > peers->last_round;
+        ft_recipe_training_round(terms->setup.recipe, round->number) > group->last_round;
     ft_canaries *canaries = retired ? NULL : self->canaries;
     float *sum = request->gradient;
 

@@ -29,7 +29,7 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
     if (ft_recipe_method(setup->recipe)->budgets == FT_NOT_PRIVATE)
         return FT_OK;
     FT_TRY(ft_check_coverage(declaration, error));
-    FT_TRY(ft_terms_draw_up(declaration, terms, error));
+    FT_TRY(ft_terms_init(declaration, terms, error));
     ft_choose_clipping(arena, terms);
     FT_TRY(ft_blame(ft_choose_budgets(terms, error), ft_recipe_section(setup->recipe, "privacy"),
                     error));

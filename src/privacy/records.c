@@ -31,7 +31,7 @@ static void edit(const void *editor, int32_t row, float *values) {
 }
 
 static void set_deviations(const ft_terms *terms, const ft_holdings *held, float *deviations) {
-    for (int64_t client = 0; client < terms->crowd.clients; client++)
+    for (int64_t client = 0; client < terms->population.clients; client++)
         for (int64_t i = held->start[client]; i < held->start[client + 1]; i++)
             deviations[held->rows[i]] =
                 (float)(terms->options->radius *
@@ -51,7 +51,7 @@ static const float *protected_targets(ft_arena *arena, const ft_terms *terms, co
     const ft_holdings *held = terms->training;
     float *targets = FT_NEW(arena, float, rows * chosen->width);
     ft_vector_copy(targets, chosen->before.targets, rows * chosen->width);
-    for (int64_t i = 0; i < held->start[terms->crowd.clients]; i++)
+    for (int64_t i = 0; i < held->start[terms->population.clients]; i++)
         protect(chosen, held->rows[i], targets + held->rows[i] * chosen->width);
     return targets;
 }

@@ -5,24 +5,25 @@
 #include "privacy/equilibrium.h"
 #include "stats/roots.h"
 
-static inline double ft_clamp_budget(const ft_crowd *crowd, double budget) {
-    return FT_MIN(FT_MAX(budget, crowd->rules->min_budget), crowd->rules->max_budget);
+static inline double ft_clamp_budget(const ft_population *population, double budget) {
+    return FT_MIN(FT_MAX(budget, population->rules->min_budget), population->rules->max_budget);
 }
 
 // What multiplies 1 / b in a client's cost, when the others add `field` to the mean.
-static inline double ft_pressure(const ft_crowd *crowd, double field) {
-    return crowd->rules->a + crowd->rules->gamma * field;
+static inline double ft_pressure(const ft_population *population, double field) {
+    return population->rules->a + population->rules->gamma * field;
 }
 
-static inline double ft_best_response(const ft_crowd *crowd, double beta, double field) {
-    return ft_clamp_budget(crowd, sqrt(ft_pressure(crowd, field) / (crowd->scale * beta)));
+static inline double ft_best_response(const ft_population *population, double beta, double field) {
+    return ft_clamp_budget(population,
+                           sqrt(ft_pressure(population, field) / (population->scale * beta)));
 }
 
 // The preference below which lies this share of a continuous law.
 double ft_quantile(const ft_privacy_rules *rules, double share);
 
 // The mean budget at whose logarithm `excess` is 0, and was last called; or NaN.
-double ft_settle_mean(const ft_crowd *crowd, gsl_function excess);
+double ft_settle_mean(const ft_population *population, gsl_function excess);
 
 // Fails unless the residual is tiny.
 ft_status ft_accept_equilibrium(const char *what, ft_equilibrium found, ft_error *error);

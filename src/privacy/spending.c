@@ -4,7 +4,7 @@
 
 ft_spending ft_spending_start(ft_arena *arena, const ft_terms *terms) {
     const ft_setup *setup = &terms->setup;
-    const int64_t clients = terms->crowd.clients;
+    const int64_t clients = terms->population.clients;
     const int64_t drawn = ft_amount_of(ft_recipe_train(setup->recipe)->cohort, clients);
     ft_spending spending = {terms, ft_contraction(terms),
                             .of_group = FT_NEW(arena, ft_exposure, terms->group_count)};
@@ -18,17 +18,17 @@ ft_spending ft_spending_start(ft_arena *arena, const ft_terms *terms) {
 
 // In the mean, a client's sensitivity is in proportion to b / n and its noise to sqrt(b) / n. So a
 // round's mu^2 is b times the client's share of the variance.
-static double variance_of(const ft_terms *terms, const ft_peers *group) {
+static double variance_of(const ft_terms *terms, const ft_client_group *group) {
     return terms->budgets[group->preference] / ((double)group->rows * (double)group->rows);
 }
 
-static double pooled_square(const ft_terms *terms, const ft_peers *group, double variance) {
+static double pooled_square(const ft_terms *terms, const ft_client_group *group, double variance) {
     return terms->budgets[group->preference] * variance_of(terms, group) / variance;
 }
 
 static void spend_together(ft_spending *spending) {
     const ft_terms *terms = spending->terms;
-    const ft_peers *groups = terms->groups;
+    const ft_client_group *groups = terms->groups;
     double variance = 0;
     for (int64_t i = 0; i < terms->group_count; i++)
         if (groups[i].last_round > 0)
@@ -46,9 +46,9 @@ static void spend_in_cohort(ft_spending *spending, int64_t round) {
     const ft_member *members = ft_cohort_draw(spending->cohort, terms->setup.seed, round, &count);
     double variance = 0;
     for (int64_t i = 0; i < count; i++)
-        variance += variance_of(terms, ft_peers_of(terms, members[i].client));
+        variance += variance_of(terms, ft_client_group_of(terms, members[i].client));
     for (int64_t i = 0; i < count; i++) {
-        const ft_peers *group = ft_peers_of(terms, members[i].client);
+        const ft_client_group *group = ft_client_group_of(terms, members[i].client);
         if (round > group->last_round)
             continue;
         ft_exposure *own = &spending->of_client[members[i].client];
@@ -65,7 +65,7 @@ static void spend_inserted(ft_spending *spending, int64_t rounds) {
     const int32_t *client = terms->by_group;
     for (int64_t i = 0; rounds > 0 && i < terms->group_count;
          client += terms->groups[i++].clients) {
-        const ft_peers *group = &terms->groups[i];
+        const ft_client_group *group = &terms->groups[i];
         if (group->rows_left == 0 || group->last_round < after)
             continue;
         spending->of_group[i].rounds += rounds;

@@ -27,7 +27,7 @@ void ft_spend_until(ft_spending *spending, int64_t number); // of a round, count
 // Turns one group's exposures into epsilons.
 typedef struct {
     const ft_spending *spending;
-    const ft_peers *group;
+    const ft_client_group *group;
     ft_sampled_gaussian sampled;
 } ft_privacy_account;
 

@@ -39,12 +39,12 @@ double ft_sampling_rate(const ft_terms *terms, int64_t rows) {
     return (double)ft_amount_of(ft_recipe_train(terms->setup.recipe)->batch, rows) / (double)rows;
 }
 
-double ft_charged_rate(const ft_terms *terms, const ft_peers *group) {
+double ft_charged_rate(const ft_terms *terms, const ft_client_group *group) {
     return fmax(ft_sampling_rate(terms, group->rows),
                 group->rows_left ? ft_sampling_rate(terms, group->rows_left) : 0);
 }
 
-int64_t ft_charged_steps(const ft_terms *terms, const ft_peers *group) {
+int64_t ft_charged_steps(const ft_terms *terms, const ft_client_group *group) {
     const ft_recipe *recipe = terms->setup.recipe;
     return FT_MAX(ft_recipe_steps(recipe, group->rows),
                   group->rows_left ? ft_recipe_steps(recipe, group->rows_left) : 0);
@@ -77,7 +77,7 @@ static void list_clients(const ft_terms *terms, entry *entries) {
     const int64_t after = terms->options->retire_after;
     const int64_t last = after ? FT_MIN(after, train->rounds) : train->rounds;
     for (int32_t client = 0; client < partition->clients; client++)
-        entries[client] = (entry){{[PREFERENCE] = client % terms->crowd.count,
+        entries[client] = (entry){{[PREFERENCE] = client % terms->population.count,
                                    [ROWS] = ft_rows_held(terms->holdings, client),
                                    [LAST_ROUND] = retire.count ? train->rounds : last},
                                   client};
@@ -95,19 +95,19 @@ static void list_clients(const ft_terms *terms, entry *entries) {
 }
 
 static void form_groups(ft_arena *arena, ft_terms *terms) {
-    const int64_t clients = terms->crowd.clients;
+    const int64_t clients = terms->population.clients;
     ft_arena *scratch = ft_arena_create();
     entry *entries = FT_NEW(scratch, entry, clients);
     list_clients(terms, entries);
     qsort(entries, (size_t)clients, sizeof *entries, by_key);
     terms->group_count = 0;
-    terms->groups = FT_NEW(arena, ft_peers, clients);
+    terms->groups = FT_NEW(arena, ft_client_group, clients);
     terms->group_of = FT_NEW(arena, int32_t, clients);
     terms->by_group = FT_NEW(arena, int32_t, clients);
     for (int64_t i = 0; i < clients; i++) {
         const int64_t *key = entries[i].key;
         if (i == 0 || by_key(&entries[i - 1], &entries[i]) != 0)
-            terms->groups[terms->group_count++] = (ft_peers){
+            terms->groups[terms->group_count++] = (ft_client_group){
                 key[PREFERENCE], key[ROWS], key[LAST_ROUND], key[ROWS_LEFT], .clients = 0};
         terms->groups[terms->group_count - 1].clients++;
         terms->group_of[entries[i].client] = (int32_t)(terms->group_count - 1);
@@ -117,7 +117,7 @@ static void form_groups(ft_arena *arena, ft_terms *terms) {
 }
 
 // A study that names no game has the default one.
-static ft_status gather_crowd(ft_arena *arena, ft_terms *terms, ft_error *error) {
+static ft_status make_population(ft_arena *arena, ft_terms *terms, ft_error *error) {
     const ft_choice *named = ft_recipe_section(terms->setup.recipe, "game");
     const int64_t clients = terms->setup.partition->clients;
     ft_choice game = *named;
@@ -130,10 +130,10 @@ static ft_status gather_crowd(ft_arena *arena, ft_terms *terms, ft_error *error)
                          "the game has %" PRId64 " clients and the partition %" PRId64
                          "; leave out the game's",
                          rules->clients, clients);
-    return ft_crowd_create(arena, rules, clients, &terms->crowd, error);
+    return ft_population_create(arena, rules, clients, &terms->population, error);
 }
 
-ft_status ft_terms_draw_up(const ft_declaration *declaration, ft_terms *terms, ft_error *error) {
+ft_status ft_terms_init(const ft_declaration *declaration, ft_terms *terms, ft_error *error) {
     const ft_recipe *recipe = declaration->setup.recipe;
     const ft_method *method = ft_recipe_method(recipe);
     const ft_privacy_options *options = ft_recipe_section(recipe, "privacy")->common;
@@ -156,8 +156,9 @@ ft_status ft_terms_draw_up(const ft_declaration *declaration, ft_terms *terms, f
         .is_fedavg = !is_altered && !recipe->inserted_rounds && method->uniform && !method->train &&
                      !method->stage};
     ft_arena *arena = declaration->arena;
-    FT_TRY(ft_blame(gather_crowd(arena, terms, error), ft_recipe_section(recipe, "game"), error));
-    terms->budgets = FT_NEW(arena, double, terms->crowd.count);
+    FT_TRY(
+        ft_blame(make_population(arena, terms, error), ft_recipe_section(recipe, "game"), error));
+    terms->budgets = FT_NEW(arena, double, terms->population.count);
     form_groups(arena, terms);
     return FT_OK;
 }

@@ -22,12 +22,12 @@ typedef struct {
 
 // Clients whom the accountant cannot tell apart, but for the cohorts that they are drawn into.
 typedef struct {
-    int64_t preference; // indexes the crowd's
+    int64_t preference; // indexes the population's
     int64_t rows;
     int64_t last_round; // in which their records may be used; 0 when they are excluded
     int64_t rows_left;  // after a departure; `rows` when there is none
     int64_t clients;
-} ft_peers;
+} ft_client_group;
 
 // The budgets follow from two numbers: what multiplies the preferences, and the mean budget.
 enum { FT_SOLVED_SCALE, FT_SOLVED_MEAN, FT_SOLVED_NUMBERS };
@@ -53,12 +53,12 @@ typedef struct {
     // Why an observer is given the bound of one who sees more, or NULL.
     const char *no_pooling, *no_certificate;
 
-    ft_crowd crowd;
+    ft_population population;
     double solved[FT_SOLVED_NUMBERS];
-    double *budgets; // for each of the crowd's preferences
+    double *budgets; // for each of the population's preferences
 
     int64_t group_count;
-    ft_peers *groups;
+    ft_client_group *groups;
     int32_t *group_of; // by client
     int32_t *by_group; // the clients, one group after another
 } ft_terms;
@@ -67,28 +67,28 @@ typedef struct {
 ft_status ft_check_coverage(ft_declaration *declaration, ft_error *error);
 
 // In this order. The budgets are those of the run before any departure.
-ft_status ft_terms_draw_up(const ft_declaration *declaration, ft_terms *terms, ft_error *error);
+ft_status ft_terms_init(const ft_declaration *declaration, ft_terms *terms, ft_error *error);
 void ft_choose_clipping(ft_arena *arena, ft_terms *terms);
 ft_status ft_choose_budgets(ft_terms *terms, ft_error *error);
 void ft_terms_add_departure(ft_arena *arena, ft_terms *terms);
 
-// Sets the crowd's scale and the budgets from `solved`.
+// Sets the population's scale and the budgets from `solved`.
 void ft_set_budgets(ft_terms *terms);
 
-static inline const ft_peers *ft_peers_of(const ft_terms *terms, int64_t client) {
+static inline const ft_client_group *ft_client_group_of(const ft_terms *terms, int64_t client) {
     return &terms->groups[terms->group_of[client]];
 }
 
 static inline double ft_budget_of(const ft_terms *terms, int64_t client) {
-    return terms->budgets[ft_peers_of(terms, client)->preference];
+    return terms->budgets[ft_client_group_of(terms, client)->preference];
 }
 
 // The chance that a record is in a step's batch.
 double ft_sampling_rate(const ft_terms *terms, int64_t rows);
 
 // What a group's clients are charged for in each round: the worse of before and after a departure.
-double ft_charged_rate(const ft_terms *terms, const ft_peers *group);
-int64_t ft_charged_steps(const ft_terms *terms, const ft_peers *group);
+double ft_charged_rate(const ft_terms *terms, const ft_client_group *group);
+int64_t ft_charged_steps(const ft_terms *terms, const ft_client_group *group);
 
 // The noise's deviation over the bound on a norm: of a gradient, or of a record.
 double ft_noise_multiplier(const ft_terms *terms, double budget);

@@ -1,4 +1,5 @@
 // Reading a whole file for the sake of its checksums.
+#include "store/file.h"
 #include "store/hdf.h"
 
 // HDF5 verifies an attribute as it loads it, which listing does.

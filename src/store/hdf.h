@@ -4,7 +4,8 @@
 
 #include <hdf5.h>
 
-#include "store/file.h"
+#include "base/error.h"
+#include "store/table.h"
 
 enum { FT_CHUNK_BYTES = 1 << 18, FT_MAX_HELD = 16 };
 
@@ -15,7 +16,7 @@ typedef struct {
     int64_t rows, width;
 } ft_growing;
 
-struct ft_file {
+typedef struct ft_file {
     ft_arena *arena;
     const char *path;
     const char *draft; // NULL when reading, and once committed
@@ -28,7 +29,7 @@ struct ft_file {
     ft_growing *growing;
     int growing_count;
     size_t unflushed_bytes;
-};
+} ft_file;
 
 // Work on one array or attribute stands between these two. ft_hdf_begin is false after a failure.
 // ft_hdf_end closes the handles that were held meanwhile, and is true if all is still well.

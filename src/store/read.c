@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "store/file.h"
 #include "store/hdf.h"
 
 static hid_t open_attribute(ft_file *file, const char *name) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "store/file.h"
 #include "store/hdf.h"
 
 enum {

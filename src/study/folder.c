@@ -68,8 +68,9 @@ static ft_status check_inputs_survive(ft_arena *arena, const ft_plan *plan, ft_e
         const char *path = ft_node_find_text(&options, "path");
         is_input |= path && ft_same_file(path, tables);
     }
-    for (const ft_job *job = plan->jobs.items; job < plan->jobs.items + plan->jobs.count; job++) {
-        const char *path = ft_model_weights_path(&job->variant->recipe.sections[FT_MODEL]);
+    for (const ft_planned_run *run = plan->runs.items; run < plan->runs.items + plan->runs.count;
+         run++) {
+        const char *path = ft_model_weights_path(&run->variant->recipe.sections[FT_MODEL]);
         is_input |= path[0] && ft_same_file(path, tables);
     }
     if (is_input)
@@ -137,7 +138,7 @@ static ft_status set_aside_damaged_manifest(ft_arena *arena, const char *folder,
     return ft_set_aside(path, "damaged", error);
 }
 
-ft_status ft_folder_open(ft_arena *arena, const ft_plan *plan, const ft_jobs *jobs,
+ft_status ft_folder_open(ft_arena *arena, const ft_plan *plan, const ft_run_list *runs,
                          ft_error *error) {
     const char *nearest = plan->folder;
     ft_path_kind kind;
@@ -147,7 +148,7 @@ ft_status ft_folder_open(ft_arena *arena, const ft_plan *plan, const ft_jobs *jo
             break;
     }
     struct statvfs disk;
-    const double needed = ft_plan_totals(plan, jobs).disk_bytes;
+    const double needed = ft_plan_totals(plan, runs).disk_bytes;
     if (statvfs(nearest, &disk) == 0 && disk.f_blocks > 0) {
         const double available = (double)disk.f_bavail * (double)disk.f_frsize;
         if (needed > available)

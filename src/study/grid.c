@@ -14,7 +14,7 @@ typedef struct {
     ft_study *study;
     const ft_parent *parent;
     ft_axis *axes;
-    int *picks;           // each axis's current value; -1 leaves it out
+    int *selected;        // each axis's current value; -1 leaves it out
     int first[ROLES + 1]; // where each role's axes begin
 } grid;
 
@@ -59,7 +59,7 @@ static ft_status read_axes(grid *g) {
             else if (part != FIXED || strchr(entry->key, '.'))
                 FT_TRY(add_axis(g, entry, part));
         }
-    g->picks = FT_NEW(g->arena, int, g->first[ROLES]);
+    g->selected = FT_NEW(g->arena, int, g->first[ROLES]);
     ft_choice tune;
     FT_TRY(ft_choice_read(g->arena, &ft_tune_kind, &tune_options, &tune, g->error));
     g->study->tune = tune.common;
@@ -70,21 +70,21 @@ static ft_status read_axes(grid *g) {
 static int64_t points_of(const grid *g, role part) {
     int64_t points = 1;
     for (int i = g->first[part]; i < g->first[part + 1]; i++)
-        if (g->picks[i] >= 0)
+        if (g->selected[i] >= 0)
             points = FT_MIN(points * g->axes[i].count, 1000 * (int64_t)FT_MAX_RUNS);
     return points;
 }
 
 // Moves a role's axes to a combination, the last fastest, and names it.
-static const char *pick(grid *g, role part, int64_t point) {
+static const char *select_point(grid *g, role part, int64_t point) {
     const char *name = "";
     for (int i = g->first[part + 1] - 1; i >= g->first[part]; i--) {
         const ft_axis *axis = &g->axes[i];
-        if (g->picks[i] < 0)
+        if (g->selected[i] < 0)
             continue;
-        g->picks[i] = (int)(point % axis->count);
+        g->selected[i] = (int)(point % axis->count);
         point /= axis->count;
-        name = ft_format(g->arena, "%s=%s%s%s", axis->key.name, axis->names[g->picks[i]],
+        name = ft_format(g->arena, "%s=%s%s%s", axis->key.name, axis->names[g->selected[i]],
                          name[0] ? ", " : "", name);
     }
     return name;
@@ -109,12 +109,12 @@ static void rename_component(grid *g, ft_section section, ft_node *map, ft_node 
 static ft_status check_name_holds(grid *g, const ft_axis *whole, const ft_axis *dotted) {
     if (!whole)
         return FT_OK;
-    const int pick = g->picks[whole - g->axes];
-    const char *option = dotted->key.option, *name = whole->names[pick];
+    const int index = g->selected[whole - g->axes];
+    const char *option = dotted->key.option, *name = whole->names[index];
     const bool named = ft_same_name(option, "name") ||
-                       ft_node_find(&whole->values[pick], "label") ||
+                       ft_node_find(&whole->values[index], "label") ||
                        strstr(name, ft_format(g->arena, "%s=", option));
-    if (named && ft_node_find(&whole->values[pick], option))
+    if (named && ft_node_find(&whole->values[index], option))
         return FT_REFUSE_AT(g->error, dotted->entry,
                             "%s would change what tells '%s' from the others", dotted->key.name,
                             name);
@@ -152,15 +152,15 @@ static ft_status section_node(grid *g, ft_section section, ft_node *map) {
                 : (ft_node){.type = FT_MAP, .text = "", .place = root->place};
     const ft_axis *whole = NULL;
     enum { COMPONENTS, NAMES, OPTIONS };
-    for (int stage = COMPONENTS; stage <= OPTIONS; stage++)
+    for (int pass = COMPONENTS; pass <= OPTIONS; pass++)
         for (int i = 0; i < g->first[ROLES]; i++) {
             ft_axis *axis = &g->axes[i];
             const char *option = axis->key.option;
             const int its = !option ? COMPONENTS : ft_same_name(option, "name") ? NAMES : OPTIONS;
-            if (axis->key.section != section || its != stage || g->picks[i] < 0 ||
-                (stage == OPTIONS && !has_option(section, map, option)))
+            if (axis->key.section != section || its != pass || g->selected[i] < 0 ||
+                (pass == OPTIONS && !has_option(section, map, option)))
                 continue;
-            const ft_node *value = &axis->values[g->picks[i]];
+            const ft_node *value = &axis->values[g->selected[i]];
             axis->applied = true;
             if (!option) {
                 *map = ft_node_copy(g->arena, value);
@@ -169,9 +169,10 @@ static ft_status section_node(grid *g, ft_section section, ft_node *map) {
             }
             FT_TRY(check_name_holds(g, whole, axis));
             warn_of_override(
-                g, ft_node_find(whole ? &whole->values[g->picks[whole - g->axes]] : base, option),
+                g,
+                ft_node_find(whole ? &whole->values[g->selected[whole - g->axes]] : base, option),
                 whole != NULL, axis);
-            if (stage == NAMES)
+            if (pass == NAMES)
                 rename_component(g, section, map, *value);
             else
                 ft_node_put(g->arena, map, option, *value);
@@ -248,17 +249,17 @@ static ft_status consult_suites(grid *g, ft_variant *variant) {
 static ft_status read_cell(grid *g, ft_cell *cell) {
     for (int i = g->first[TUNED]; i < g->first[ROLES]; i++) {
         const ft_key *key = &g->axes[i].key;
-        g->picks[i] = -1;
+        g->selected[i] = -1;
         ft_node map;
         FT_TRY(section_node(g, key->section, &map));
-        g->picks[i] = has_option(key->section, &map, key->option) ? 0 : -1;
+        g->selected[i] = has_option(key->section, &map, key->option) ? 0 : -1;
     }
     cell->count = (int)points_of(g, TUNED);
     cell->variants = FT_NEW(g->arena, ft_variant, cell->count);
     cell->trials = cell->count > 1 ? FT_NEW(g->arena, ft_variant, cell->count) : NULL;
     for (int point = 0; point < cell->count; point++) {
         ft_variant *variant = &cell->variants[point];
-        const char *name = pick(g, TUNED, point);
+        const char *name = select_point(g, TUNED, point);
         FT_TRY(read_recipe(g, &variant->recipe));
         variant->tuned = cell->trials ? name : NULL;
         FT_TRY(consult_suites(g, variant));
@@ -329,14 +330,14 @@ static const char *arm_name(const grid *g, int arm) {
 static ft_status read_setting(grid *g, int index) {
     ft_manifest *manifest = &g->study->manifest;
     ft_setting *setting = &manifest->settings[index];
-    setting->name = pick(g, SWEPT, index);
+    setting->name = select_point(g, SWEPT, index);
     setting->values = FT_NEW(g->arena, const char *, manifest->key_count);
     for (int key = 0, i = g->first[SWEPT]; key < manifest->key_count; key++, i++) {
         manifest->keys[key] = g->axes[i].key.name;
-        setting->values[key] = g->axes[i].names[g->picks[i]];
+        setting->values[key] = g->axes[i].names[g->selected[i]];
     }
     for (int arm = 0; arm < manifest->arm_count; arm++) {
-        pick(g, COMPARED, arm);
+        select_point(g, COMPARED, arm);
         FT_TRY(read_cell(g, &g->study->cells[index * manifest->arm_count + arm]));
     }
     return FT_OK;
@@ -360,4 +361,11 @@ ft_status ft_grid_expand(ft_arena *arena, ft_study *study, ft_error *error) {
         manifest->arms[arm] = arm_name(&g, arm);
     FT_TRY(check_applied(&g));
     return check_relatives(&g);
+}
+
+void ft_study_warn(ft_arena *arena, ft_study *study, const char *text) {
+    for (int i = 0; i < study->warnings.count; i++)
+        if (strcmp(study->warnings.items[i].text, text) == 0)
+            return;
+    ft_node_append(arena, &study->warnings, ft_node_text(text));
 }

@@ -12,14 +12,15 @@
 #include "study/report_parts.h"
 #include "study/schedule.h"
 
-static ft_status set_aside_if_damaged(const ft_job *job, const char *folder, ft_error *error) {
+static ft_status set_aside_if_damaged(const ft_planned_run *run, const char *folder,
+                                      ft_error *error) {
     ft_arena *arena = ft_arena_create();
     const char *path =
-        ft_format(arena, "%s/" FT_RESULT_FILE, ft_run_folder(arena, folder, job->name));
+        ft_format(arena, "%s/" FT_RESULT_FILE, ft_run_folder(arena, folder, run->name));
     ft_path_kind result;
     ft_status status = ft_path_find(path, &result, error);
     if (result != FT_PATH_ABSENT)
-        status = ft_stored_check(path, job->name, error);
+        status = ft_stored_check(path, run->name, error);
     if (status != FT_OK && error->damaged) {
         fprintf(stderr, "fedtrial: warning: %s; it is set aside and computed again\n",
                 error->message);
@@ -30,22 +31,22 @@ static ft_status set_aside_if_damaged(const ft_job *job, const char *folder, ft_
 }
 
 // The ranks share out the looking, and all learn what is left of each job.
-static ft_status survey(ft_arena *arena, const ft_comm *world, const char *folder, ft_jobs *jobs,
-                        ft_error *error) {
+static ft_status read_progress(ft_arena *arena, const ft_comm *world, const char *folder,
+                               ft_run_list *runs, ft_error *error) {
     const double unit = 0x1p-40;
-    int64_t *left = FT_NEW(arena, int64_t, jobs->count);
+    int64_t *left = FT_NEW(arena, int64_t, runs->count);
     ft_status status = FT_OK;
-    for (int i = ft_comm_rank(world); i < jobs->count && status == FT_OK;
+    for (int i = ft_comm_rank(world); i < runs->count && status == FT_OK;
          i += ft_comm_size(world)) {
-        status = set_aside_if_damaged(&jobs->items[i], folder, error);
+        status = set_aside_if_damaged(&runs->items[i], folder, error);
         if (status == FT_OK)
-            status = ft_job_survey(&jobs->items[i], folder, error);
-        left[i] = llround(jobs->items[i].left / unit);
+            status = ft_read_progress(&runs->items[i], folder, error);
+        left[i] = llround(runs->items[i].left / unit);
     }
     FT_TRY(ft_comm_agree(world, status, error));
-    ft_comm_sum(world, left, jobs->count);
-    for (int i = 0; i < jobs->count; i++)
-        jobs->items[i].left = (double)left[i] * unit;
+    ft_comm_sum(world, left, runs->count);
+    for (int i = 0; i < runs->count; i++)
+        runs->items[i].left = (double)left[i] * unit;
     return FT_OK;
 }
 
@@ -74,20 +75,20 @@ static ft_status fit_memory(ft_arena *arena, const ft_comm *world, const ft_tota
     return ft_comm_agree(world, status, error);
 }
 
-static ft_jobs unfinished(ft_arena *arena, const ft_jobs *jobs, int stage) {
-    ft_jobs chosen = {.items = FT_NEW(arena, ft_job, jobs->count)};
-    for (int i = 0; i < jobs->count; i++)
-        if (jobs->items[i].left > 0 && jobs->items[i].stage == stage)
-            chosen.items[chosen.count++] = jobs->items[i];
+static ft_run_list unfinished(ft_arena *arena, const ft_run_list *runs, int wave) {
+    ft_run_list chosen = {.items = FT_NEW(arena, ft_planned_run, runs->count)};
+    for (int i = 0; i < runs->count; i++)
+        if (runs->items[i].left > 0 && runs->items[i].wave == wave)
+            chosen.items[chosen.count++] = runs->items[i];
     return chosen;
 }
 
 // Each shard looks after its own last run is stored, so the last to end sees them all.
 static ft_status conclude(ft_plan *plan, const ft_launch *launch, ft_error *error) {
     int missing = 0;
-    for (int i = 0; i < plan->jobs.count && launch->shards > 1; i++) {
-        FT_TRY(ft_job_survey(&plan->jobs.items[i], plan->folder, error));
-        missing += plan->jobs.items[i].left > 0;
+    for (int i = 0; i < plan->runs.count && launch->shards > 1; i++) {
+        FT_TRY(ft_read_progress(&plan->runs.items[i], plan->folder, error));
+        missing += plan->runs.items[i].left > 0;
     }
     if (missing == 0)
         return ft_report(plan->folder, &plan->study.manifest, ft_report_parts, FT_TEXT, stdout,
@@ -101,19 +102,19 @@ ft_status ft_launch_study(ft_arena *arena, const ft_comm *world, ft_plan *plan,
                           const ft_launch *launch, ft_error *error) {
     const bool leads = ft_comm_rank(world) == 0;
     FT_TRY(ft_comm_agree(world, leads ? ft_folder_check(arena, plan, error) : FT_OK, error));
-    ft_jobs jobs = ft_jobs_shard(arena, &plan->jobs, launch->shard, launch->shards);
-    FT_TRY(survey(arena, world, plan->folder, &jobs, error));
-    const ft_totals totals = ft_plan_totals(plan, &jobs);
+    ft_run_list runs = ft_shard_runs(arena, &plan->runs, launch->shard, launch->shards);
+    FT_TRY(read_progress(arena, world, plan->folder, &runs, error));
+    const ft_totals totals = ft_plan_totals(plan, &runs);
     ft_grouping grouping = {.size = launch->group_size};
     FT_TRY(fit_memory(arena, world, &totals, &grouping, error));
-    FT_TRY(ft_comm_agree(world, leads ? ft_folder_open(arena, plan, &jobs, error) : FT_OK, error));
+    FT_TRY(ft_comm_agree(world, leads ? ft_folder_open(arena, plan, &runs, error) : FT_OK, error));
     if (leads)
-        fprintf(stderr, "%d of %d run%s to do on %d rank%s, in %s\n", totals.runs, jobs.count,
-                ft_plural(jobs.count), ft_comm_size(world), ft_plural(ft_comm_size(world)),
+        fprintf(stderr, "%d of %d run%s to do on %d rank%s, in %s\n", totals.runs, runs.count,
+                ft_plural(runs.count), ft_comm_size(world), ft_plural(ft_comm_size(world)),
                 plan->folder);
 
-    for (int stage = 0; stage <= FT_LAST_STAGE; stage++) {
-        const ft_jobs due = unfinished(arena, &jobs, stage);
+    for (int wave = 0; wave <= FT_LAST_WAVE; wave++) {
+        const ft_run_list due = unfinished(arena, &runs, wave);
         const ft_status status =
             ft_schedule(world, &plan->study, &due, plan->folder, grouping, error);
         if (status == FT_STOPPED)

@@ -30,25 +30,25 @@ ft_status ft_plan_make(ft_arena *arena, const ft_comm *comm, const ft_node *root
     FT_TRY(ft_study_prepare(arena, comm, &plan->study, &plan->sources, error));
     if (ft_comm_rank(comm) == 0)
         warn_of_unplayed_game(&plan->study);
-    return ft_jobs_list(arena, &plan->study, &plan->jobs, error);
+    return ft_list_runs(arena, &plan->study, &plan->runs, error);
 }
 
-ft_totals ft_plan_totals(const ft_plan *plan, const ft_jobs *jobs) {
+ft_totals ft_plan_totals(const ft_plan *plan, const ft_run_list *runs) {
     ft_totals totals = {0};
     for (const ft_source *source = plan->sources; source; source = source->next)
         totals.data_bytes += source->dataset.bytes;
-    for (int i = 0; i < jobs->count; i++) {
-        const ft_job *job = &jobs->items[i];
-        const ft_estimate *estimate = &job->variant->estimate;
-        if (job->left == 0)
+    for (int i = 0; i < runs->count; i++) {
+        const ft_planned_run *run = &runs->items[i];
+        const ft_estimate *estimate = &run->variant->estimate;
+        if (run->left == 0)
             continue;
         totals.runs++;
-        totals.seconds += job->left * estimate->seconds;
-        totals.disk_bytes += job->left * estimate->disk_bytes;
+        totals.seconds += run->left * estimate->seconds;
+        totals.disk_bytes += run->left * estimate->disk_bytes;
         totals.rank_bytes = fmax(totals.rank_bytes, estimate->rank_bytes);
         totals.spread_bytes = fmax(totals.spread_bytes, estimate->spread_bytes);
-        if (job->left * estimate->seconds > totals.longest_seconds) {
-            totals.longest_seconds = job->left * estimate->seconds;
+        if (run->left * estimate->seconds > totals.longest_seconds) {
+            totals.longest_seconds = run->left * estimate->seconds;
             totals.cohort = estimate->cohort;
         }
     }
@@ -75,20 +75,20 @@ void ft_plan_print(ft_arena *arena, ft_plan *plan, FILE *out) {
     const char *layout = "%-16s  %-7s  %10s  %10s  %10s  %s\n";
     fprintf(out, layout, "run", "state", "core-hours", "memory", "disk", "what");
     int trials = 0, relatives = 0;
-    for (ft_job *job = plan->jobs.items; job < plan->jobs.items + plan->jobs.count; job++) {
-        const ft_estimate *estimate = &job->variant->estimate;
-        trials += job->is_trial;
-        relatives += job->variant->title != NULL;
-        fprintf(out, layout, job->name,
-                job->left == 0  ? "done"
-                : job->left < 1 ? "started"
+    for (ft_planned_run *run = plan->runs.items; run < plan->runs.items + plan->runs.count; run++) {
+        const ft_estimate *estimate = &run->variant->estimate;
+        trials += run->is_trial;
+        relatives += run->variant->title != NULL;
+        fprintf(out, layout, run->name,
+                run->left == 0  ? "done"
+                : run->left < 1 ? "started"
                                 : "new",
                 ft_format(arena, "%.3g", estimate->seconds / 3600),
                 ft_bytes_text(arena, estimate->rank_bytes + estimate->spread_bytes),
-                ft_bytes_text(arena, estimate->disk_bytes), ft_job_title(arena, job));
+                ft_bytes_text(arena, estimate->disk_bytes), ft_run_title(arena, run));
     }
     const ft_manifest *manifest = &plan->study.manifest;
-    const ft_totals totals = ft_plan_totals(plan, &plan->jobs);
+    const ft_totals totals = ft_plan_totals(plan, &plan->runs);
     fprintf(out, "\n%d setting%s x %d arm%s x %d seed%s", manifest->setting_count,
             ft_plural(manifest->setting_count), manifest->arm_count, ft_plural(manifest->arm_count),
             manifest->seed_count, ft_plural(manifest->seed_count));
@@ -96,7 +96,7 @@ void ft_plan_print(ft_arena *arena, ft_plan *plan, FILE *out) {
         fprintf(out, ", and %d tuning trials", trials);
     if (relatives)
         fprintf(out, ", and %d originals, retrainings and shadows", relatives);
-    fprintf(out, ": %d run%s, %d left to do in %s\n", plan->jobs.count, ft_plural(plan->jobs.count),
+    fprintf(out, ": %d run%s, %d left to do in %s\n", plan->runs.count, ft_plural(plan->runs.count),
             totals.runs, plan->folder);
     if (totals.runs)
         print_advice(arena, &totals, out);

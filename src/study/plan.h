@@ -4,13 +4,13 @@
 
 #include <stdio.h>
 
-#include "study/jobs.h"
 #include "study/prepare.h"
+#include "study/run_list.h"
 
 typedef struct {
     ft_study study;
     ft_source *sources;
-    ft_jobs jobs;
+    ft_run_list runs;
     const char *folder; // for the results
 } ft_plan;
 
@@ -28,7 +28,7 @@ typedef struct {
     int64_t cohort;                  // of the longest run
 } ft_totals;
 
-ft_totals ft_plan_totals(const ft_plan *plan, const ft_jobs *jobs);
+ft_totals ft_plan_totals(const ft_plan *plan, const ft_run_list *runs);
 
 // Lists the runs with their costs, and suggests a number of ranks. The jobs must have been
 // surveyed.

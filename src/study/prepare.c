@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "engine/estimate.h"
-#include "study/jobs.h"
+#include "study/run_list.h"
 
 // Variants with one `layout` have the same partition on each seed.
 typedef struct {

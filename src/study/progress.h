@@ -5,20 +5,21 @@
 
 #include "comm/comm.h"
 #include "engine/engine.h"
-#include "study/jobs.h"
+#include "study/run_list.h"
 
 typedef struct ft_progress ft_progress;
 
 // For the node's `jobs`. `whole` says that they are all there is, as on a single node.
-ft_status ft_progress_create(ft_arena *arena, const ft_comm *node, const ft_jobs *jobs, bool whole,
-                             ft_progress **created, ft_error *error);
+ft_status ft_progress_create(ft_arena *arena, const ft_comm *node, const ft_run_list *runs,
+                             bool whole, ft_progress **created, ft_error *error);
 
 // A job has played a round, which was about `share` of it.
-void ft_progress_round(ft_progress *progress, const ft_job *job, int64_t round, double share);
+void ft_progress_round(ft_progress *progress, const ft_planned_run *run, int64_t round,
+                       double share);
 
 // `outcome` is NULL when another process finished the job. `share` is what no round reported.
-void ft_progress_finished(ft_progress *progress, const ft_job *job, const ft_outcome *outcome,
-                          double share);
+void ft_progress_finished(ft_progress *progress, const ft_planned_run *run,
+                          const ft_outcome *outcome, double share);
 
 // Erases the bar.
 void ft_progress_clear(const ft_progress *progress);

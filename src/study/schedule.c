@@ -25,35 +25,35 @@ typedef struct {
     const char *folder;
     const ft_comm *group;
     bool leads;
-    ft_jobs sorted;
+    ft_run_list sorted;
     int *queue, queue_length; // this node's part of `sorted`
     board *shared;
     ft_progress *progress;
 
-    const ft_job *job; // the current one
-    double reported;   // the share of it that progress knows of
+    const ft_planned_run *run; // the current one
+    double reported;           // the share of it that progress knows of
 } worker;
 
-static double seconds_left(const ft_job *job) {
-    return job->left * job->variant->estimate.seconds;
+static double seconds_left(const ft_planned_run *run) {
+    return run->left * run->variant->estimate.seconds;
 }
 
 // The group size that should end these jobs soonest.
-static int best_group_size(const ft_jobs *jobs, int ranks, int smallest) {
+static int best_group_size(const ft_run_list *runs, int ranks, int smallest) {
     int best = ranks;
     double soonest = INFINITY;
-    for (int groups = FT_MIN(ranks / smallest, jobs->count); groups >= 1; groups /= 2) {
+    for (int groups = FT_MIN(ranks / smallest, runs->count); groups >= 1; groups /= 2) {
         const int size = ranks / groups;
         double total = 0, longest = 0;
-        for (const ft_job *job = jobs->items; job < jobs->items + jobs->count; job++) {
+        for (const ft_planned_run *run = runs->items; run < runs->items + runs->count; run++) {
             // A cohort trains in waves, and ranks that share a run lose some time waiting.
-            const double cohort = (double)job->variant->estimate.cohort;
+            const double cohort = (double)run->variant->estimate.cohort;
             const double seconds =
-                seconds_left(job) * ceil(cohort / size) / cohort * (size > 1 ? 1.15 : 1);
+                seconds_left(run) * ceil(cohort / size) / cohort * (size > 1 ? 1.15 : 1);
             total += seconds;
             longest = fmax(longest, seconds);
         }
-        const double end = fmax(longest, total / jobs->count * ceil((double)jobs->count / groups));
+        const double end = fmax(longest, total / runs->count * ceil((double)runs->count / groups));
         if (end < soonest)
             soonest = end, best = size;
     }
@@ -61,7 +61,7 @@ static int best_group_size(const ft_jobs *jobs, int ranks, int smallest) {
 }
 
 static int longest_first(const void *first, const void *second) {
-    const ft_job *a = first, *b = second;
+    const ft_planned_run *a = first, *b = second;
     const double ours = a->left * a->variant->estimate.operations;
     const double theirs = b->left * b->variant->estimate.operations;
     return ours == theirs ? a->order - b->order : ours > theirs ? -1 : 1;
@@ -78,10 +78,10 @@ static ft_status form_groups(ft_arena *arena, const ft_comm *world, int group_si
     int64_t *led_here = FT_NEW(arena, int64_t, groups);
     led_here[group] = w->leads;
     ft_comm_sum(node, led_here, groups);
-    ft_jobs here = {.items = FT_NEW(arena, ft_job, w->sorted.count)};
+    ft_run_list here = {.items = FT_NEW(arena, ft_planned_run, w->sorted.count)};
     w->queue = FT_NEW(arena, int, w->sorted.count);
     for (int i = 0; i < w->sorted.count; i++)
-        if (led_here[ft_dealt_to(i, groups)]) {
+        if (led_here[ft_zigzag_owner(i, groups)]) {
             w->queue[w->queue_length++] = i;
             here.items[here.count++] = w->sorted.items[i];
         }
@@ -100,13 +100,13 @@ static bool should_stop(const worker *w) {
 
 static bool after_round(void *watcher, int64_t round) {
     worker *w = watcher;
-    const ft_recipe *recipe = &w->job->variant->recipe;
+    const ft_recipe *recipe = &w->run->variant->recipe;
     const double rounds = (double)(ft_recipe_rounds(recipe) - recipe->parent.round);
     const double share =
-        round > recipe->parent.round ? fmin(1 / rounds, w->job->left - w->reported) : 0;
+        round > recipe->parent.round ? fmin(1 / rounds, w->run->left - w->reported) : 0;
     w->reported += share;
     if (w->leads)
-        ft_progress_round(w->progress, w->job, round, share);
+        ft_progress_round(w->progress, w->run, round, share);
     return should_stop(w);
 }
 
@@ -119,31 +119,31 @@ typedef struct {
 static ft_status decide(ft_arena *arena, const worker *w, const char *folder, decision *decided,
                         ft_error *error) {
     FT_TRY(ft_claim_run(arena, folder, &decided->claim, error));
-    if (decided->claim != FT_CLAIMED || !w->job->cell->trials || w->job->is_trial)
+    if (decided->claim != FT_CLAIMED || !w->run->cell->trials || w->run->is_trial)
         return FT_OK;
-    return ft_tune_choose(w->study, w->job->cell, w->folder, &decided->point, error);
+    return ft_tune_choose(w->study, w->run->cell, w->folder, &decided->point, error);
 }
 
 static ft_status attempt_in(ft_arena *arena, worker *w, bool *busy, ft_error *error) {
-    const ft_job *job = w->job;
-    const char *folder = ft_run_folder(arena, w->folder, job->name);
+    const ft_planned_run *run = w->run;
+    const char *folder = ft_run_folder(arena, w->folder, run->name);
     decision decided = {0};
     FT_TRY(ft_comm_agree(w->group, w->leads ? decide(arena, w, folder, &decided, error) : FT_OK,
                          error));
     ft_comm_broadcast(w->group, &decided, sizeof decided, 0);
     *busy = decided.claim == FT_BUSY;
 
-    const ft_variant *variant = job->is_trial || !job->cell->trials
-                                    ? job->variant
-                                    : &job->cell->variants[FT_MAX(decided.point, 0)];
-    const ft_recipe *recipe = ft_recipe_on_seed(arena, variant, job->seed, w->folder);
+    const ft_variant *variant = run->is_trial || !run->cell->trials
+                                    ? run->variant
+                                    : &run->cell->variants[FT_MAX(decided.point, 0)];
+    const ft_recipe *recipe = ft_recipe_on_seed(arena, variant, run->seed, w->folder);
     const ft_request request = {
         .recipe = recipe,
-        .seed = (uint64_t)job->seed,
+        .seed = (uint64_t)run->seed,
         .dataset = variant->dataset,
-        .name = job->name,
+        .name = run->name,
         .folder = folder,
-        .options = ft_recipe_text(arena, recipe, job->seed),
+        .options = ft_recipe_text(arena, recipe, run->seed),
         .tuned =
             decided.point >= 0
                 ? variant->tuned
@@ -155,14 +155,14 @@ static ft_status attempt_in(ft_arena *arena, worker *w, bool *busy, ft_error *er
     if (decided.claim == FT_CLAIMED)
         FT_TRY(ft_execute(w->group, &request, &outcome, error));
     if (w->leads && !*busy)
-        ft_progress_finished(w->progress, job, decided.claim == FT_CLAIMED ? &outcome : NULL,
-                             job->left - w->reported);
+        ft_progress_finished(w->progress, run, decided.claim == FT_CLAIMED ? &outcome : NULL,
+                             run->left - w->reported);
     return FT_OK;
 }
 
 static ft_status attempt(worker *w, int index, bool *busy, ft_error *error) {
     ft_arena *arena = ft_arena_create();
-    w->job = &w->sorted.items[index];
+    w->run = &w->sorted.items[index];
     const ft_status status = attempt_in(arena, w, busy, error);
     ft_arena_destroy(arena);
     return status;
@@ -193,26 +193,26 @@ static ft_status work(ft_arena *arena, worker *w, ft_error *error) {
     for (int i = 0, tries = 0; i < deferred_count; i += !busy, tries = busy ? tries + 1 : 0) {
         FT_TRY(agree_to_go_on(w, should_stop(w), error));
         if (tries == 1 && w->leads)
-            fprintf(stderr, "Waiting for run %s, which another job holds.\n", w->job->name);
+            fprintf(stderr, "Waiting for run %s, which another job holds.\n", w->run->name);
         ft_sleep(fmin(0.05 * tries, 5));
         FT_TRY(attempt(w, deferred[i], &busy, error));
     }
     return FT_OK;
 }
 
-ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_jobs *jobs,
+ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_run_list *runs,
                       const char *folder, ft_grouping grouping, ft_error *error) {
-    if (jobs->count == 0)
+    if (runs->count == 0)
         return FT_OK;
     ft_arena *arena = ft_arena_create();
     worker w = {.study = study,
                 .folder = folder,
-                .sorted = {jobs->count, FT_NEW(arena, ft_job, jobs->count)}};
-    memcpy(w.sorted.items, jobs->items, jobs->count * sizeof *jobs->items);
-    qsort(w.sorted.items, jobs->count, sizeof *jobs->items, longest_first);
+                .sorted = {runs->count, FT_NEW(arena, ft_planned_run, runs->count)}};
+    memcpy(w.sorted.items, runs->items, runs->count * sizeof *runs->items);
+    qsort(w.sorted.items, runs->count, sizeof *runs->items, longest_first);
     // Estimates depend on the CPU, so one rank decides.
     int group_size = grouping.size ? grouping.size
-                                   : best_group_size(jobs, ft_comm_size(world), grouping.smallest);
+                                   : best_group_size(runs, ft_comm_size(world), grouping.smallest);
     ft_comm_broadcast(world, &group_size, sizeof group_size, 0);
     ft_status status =
         ft_comm_agree(world, form_groups(arena, world, group_size, &w, error), error);

@@ -3,7 +3,7 @@
 #define FT_STUDY_SCHEDULE_H
 
 #include "comm/comm.h"
-#include "study/jobs.h"
+#include "study/run_list.h"
 
 typedef struct {
     int size;     // of a group; 0 chooses one
@@ -11,7 +11,7 @@ typedef struct {
 } ft_grouping;
 
 // Collective. Runs jobs that do not need each other; FT_STOPPED when a stop left some unfinished.
-ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_jobs *jobs,
+ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_run_list *runs,
                       const char *folder, ft_grouping grouping, ft_error *error);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "base/option.h"
 #include "base/text.h"
-#include "study/grid.h"
 #include "study/moved.h"
 #include "study/source.h"
 
@@ -47,13 +46,6 @@ static ft_status check_tuning_seeds(const ft_study *study, ft_error *error) {
             return FT_REFUSE_AT(error, tune, "seed %" PRId64 " is one that tuning uses", seed);
     }
     return FT_OK;
-}
-
-void ft_study_warn(ft_arena *arena, ft_study *study, const char *text) {
-    for (int i = 0; i < study->warnings.count; i++)
-        if (strcmp(study->warnings.items[i].text, text) == 0)
-            return;
-    ft_node_append(arena, &study->warnings, ft_node_text(text));
 }
 
 // `depth` is 0 for the user's study, and counts the stored runs from there.

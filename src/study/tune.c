@@ -7,7 +7,7 @@
 #include "engine/engine.h"
 #include "engine/history.h"
 #include "store/file.h"
-#include "study/jobs.h"
+#include "study/run_list.h"
 
 // Higher is better; NaN for a trial that diverged.
 static ft_status read_merit(const ft_study *study, const char *study_folder, uint64_t run,

@@ -11,8 +11,8 @@
 #include "report/manifest.h"
 #include "store/file.h"
 #include "study/claim.h"
-#include "study/jobs.h"
 #include "study/prepare.h"
+#include "study/run_list.h"
 #include "study/stored.h"
 
 typedef struct {

@@ -53,10 +53,10 @@ def test_other_kernels_resume_in_silence_and_are_verified(tmp_path):
     path, out = stop_after_one_round(tmp_path, SMALL, PORTABLE)
     assert "warning" not in fedtrial("run", path, "--out", out).stderr
     results = Results(out)
-    stints = table(results.run_folder() / "run.h5", "provenance")
-    assert list(zip(stints.first_round, stints.last_round, strict=True)) == [(1, 1), (2, 4)]
-    assert stints.kernels[0] == "portable"
-    assert results.row().mixed_builds == (stints.kernels[1] != "portable")
+    jobs = table(results.run_folder() / "run.h5", "provenance")
+    assert list(zip(jobs.first_round, jobs.last_round, strict=True)) == [(1, 1), (2, 4)]
+    assert jobs.kernels[0] == "portable"
+    assert results.row().mixed_builds == (jobs.kernels[1] != "portable")
     with h5py.File(results.run_folder() / "run.h5", "r+") as file:
         file["provenance/commit"][0] = b"other"
         file["rounds/model_digest"][:] = b"0" * 16

@@ -11,7 +11,7 @@ static const double FOUR[] = {1, 4, 16, 64};
 static const ft_privacy_rules USUAL = {1, 1, {4, FOUR}, .min_budget = 1e-9, .max_budget = 1e9};
 
 typedef struct {
-    ft_crowd crowd;
+    ft_population population;
     double mean, *budgets;
 } outcome;
 
@@ -20,9 +20,9 @@ static outcome solved(ft_arena *arena, ft_solver *solve, const ft_privacy_rules 
     outcome result;
     ft_error error;
     ft_equilibrium found;
-    assert_ok(ft_crowd_create(arena, rules, clients, &result.crowd, &error), &error);
-    result.budgets = FT_NEW(arena, double, result.crowd.count);
-    assert_ok(solve(&result.crowd, result.budgets, &found, &error), &error);
+    assert_ok(ft_population_create(arena, rules, clients, &result.population, &error), &error);
+    result.budgets = FT_NEW(arena, double, result.population.count);
+    assert_ok(solve(&result.population, result.budgets, &found, &error), &error);
     result.mean = found.mean;
     return result;
 }
@@ -53,10 +53,10 @@ static void mean_field_reference_values(void **state) {
     const outcome few = solved(*state, ft_solve_mean_field, &USUAL, 4);
     assert_solution(few,
                     (double[]){0.591315774, 1.261473652, 0.630736826, 0.315368413, 0.157684206});
-    assert_near(ft_exploitability(&few.crowd, few.budgets), 1.37905e-2, 1e-7);
+    assert_near(ft_exploitability(&few.population, few.budgets), 1.37905e-2, 1e-7);
     const outcome more = solved(*state, ft_solve_mean_field, &USUAL, 64);
-    assert_near(ft_exploitability(&more.crowd, more.budgets), 4.86860e-5, 1e-10);
-    assert_near(ft_scaled_gap_limit(&few.crowd, few.mean), -0.203898950, 1e-9);
+    assert_near(ft_exploitability(&more.population, more.budgets), 4.86860e-5, 1e-10);
+    assert_near(ft_scaled_gap_limit(&few.population, few.mean), -0.203898950, 1e-9);
     assert_near(1e6 * (solved(*state, ft_solve_nash, &USUAL, 1000000).mean - few.mean),
                 -0.203898950, 1e-7);
 
@@ -71,7 +71,7 @@ static void a_clamped_continuous_law_is_the_limit_of_its_quantiles(void **state)
         1, 3, {2, (double[]){1, 64}}, .law = FT_LOG_UNIFORM, .min_budget = 0.3, .max_budget = 1};
     const outcome field = solved(*state, ft_solve_mean_field, &rules, 100000);
     assert_near(1e5 * (solved(*state, ft_solve_nash, &rules, 100000).mean - field.mean),
-                ft_scaled_gap_limit(&field.crowd, field.mean), 1e-4);
+                ft_scaled_gap_limit(&field.population, field.mean), 1e-4);
 }
 
 static double between(ft_stream *stream, double low, double high) {
@@ -80,18 +80,19 @@ static double between(ft_stream *stream, double low, double high) {
 
 // The whole cost, from its definition.
 static double cost(const outcome *play, int64_t client, double budget) {
-    const ft_crowd *crowd = &play->crowd;
+    const ft_population *population = &play->population;
     double total = budget;
-    for (int64_t other = 0; other < crowd->clients; other++)
-        total += other == client ? 0 : play->budgets[other % crowd->count];
-    return crowd->beta[client] * budget +
-           (crowd->rules->a + crowd->rules->gamma * total / (double)crowd->clients) / budget;
+    for (int64_t other = 0; other < population->clients; other++)
+        total += other == client ? 0 : play->budgets[other % population->count];
+    return population->beta[client] * budget +
+           (population->rules->a + population->rules->gamma * total / (double)population->clients) /
+               budget;
 }
 
 static double best_gain_on_a_grid(const outcome *play) {
-    const ft_privacy_rules *rules = play->crowd.rules;
+    const ft_privacy_rules *rules = play->population.rules;
     double best = 0;
-    for (int64_t i = 0; i < play->crowd.count; i++)
+    for (int64_t i = 0; i < play->population.count; i++)
         for (int step = -20; step <= 20; step++) {
             const double tried = play->budgets[i] * exp(1e-4 * step * step * step);
             const double allowed = fmin(fmax(tried, rules->min_budget), rules->max_budget);
@@ -123,8 +124,8 @@ static void random_games(void **state) {
         for (int i = 0; i < count; i++)
             assert_near(other.budgets[i] / nash.budgets[i], 1, 1e-9);
         assert_near(best_gain_on_a_grid(&nash), 0, 1e-8);
-        assert_near(ft_exploitability(&nash.crowd, nash.budgets), 0, 1e-8);
-        assert_true(ft_exploitability(&field.crowd, field.budgets) >=
+        assert_near(ft_exploitability(&nash.population, nash.budgets), 0, 1e-8);
+        assert_true(ft_exploitability(&field.population, field.budgets) >=
                     best_gain_on_a_grid(&field) - 1e-8);
         for (int i = 0; i < clients; i++)
             root_mean += 1 / sqrt(beta[i % count]) / clients;

@@ -99,10 +99,10 @@ def test_fedosd_steps_are_orthogonal(arms):
         return vectors @ step / np.linalg.norm(vectors, axis=-1) / np.linalg.norm(step)
 
     for i in (1, 3):
-        (wish,), retained = fedosd.during(4 + i, "values"), fedosd.during(5 + i, "values")
-        assert len(retained) == 4 and np.abs(cosines(retained, wish)).max() > 0.1
+        (forget_update,), retained = fedosd.during(4 + i, "values"), fedosd.during(5 + i, "values")
+        assert len(retained) == 4 and np.abs(cosines(retained, forget_update)).max() > 0.1
         assert_allclose(cosines(retained, steps[i]), 0, atol=1e-5)
-        assert_allclose(np.linalg.norm(steps[i]), np.linalg.norm(wish), rtol=1e-5)
+        assert_allclose(np.linalg.norm(steps[i]), np.linalg.norm(forget_update), rtol=1e-5)
     for i in (4, 5):
         assert_allclose(cosines(models[i] - original, steps[i]), 0, atol=1e-5)
 

@@ -26,12 +26,12 @@ static const double MAGNIFIED = 0x1p24;
 typedef struct {
     const ft_departure *departure;
     ft_side side;
-} survey;
+} curvature_request;
 
 // The message slot holds the leaving rows' part of the curvature of each client's mean loss, and
 // then the whole.
 static void send_curvature(void *context, ft_client *client) {
-    const survey *asked = context;
+    const curvature_request *asked = context;
     const ft_departure *departure = asked->departure;
     const ft_round *round = client->this_round;
     const int64_t count = (int64_t)round->parameters;
@@ -52,9 +52,10 @@ static void send_curvature(void *context, ft_client *client) {
 // Each parameter's target information: half the square of the leaving rows' share of the curvature.
 static const double *score_parameters(ft_departure *departure) {
     ft_round *round = departure->this_round;
-    const int64_t asked =
-        ft_poll(round, departure->forgotten, send_curvature, &(survey){departure, FT_FORGOTTEN}) +
-        ft_poll(round, departure->retained, send_curvature, &(survey){departure, FT_RETAINED});
+    const int64_t asked = ft_poll(round, departure->forgotten, send_curvature,
+                                  &(curvature_request){departure, FT_FORGOTTEN}) +
+                          ft_poll(round, departure->retained, send_curvature,
+                                  &(curvature_request){departure, FT_RETAINED});
     departure->vectors_sent += 2 * (double)asked;
     const double *target = ft_receive_numbers(round, "curvature"),
                  *whole = target + round->parameters;

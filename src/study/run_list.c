@@ -1,4 +1,4 @@
-#include "study/jobs.h"
+#include "study/run_list.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -67,51 +67,52 @@ static uint64_t cell_digest(const ft_study *study, const ft_cell *cell) {
     return digest;
 }
 
-static const char *add_job(ft_arena *arena, ft_jobs *jobs, ft_job job) {
-    job.name = ft_digest_name(arena, job.digest);
-    job.order = jobs->count;
-    job.family = job.cell->trials ? job.family : job.digest;
-    job.left = 1;
-    jobs->items = ft_grow(arena, jobs->items, jobs->count, sizeof job);
-    jobs->items[jobs->count++] = job;
-    return job.name;
+static const char *add_run(ft_arena *arena, ft_run_list *runs, ft_planned_run run) {
+    run.name = ft_digest_name(arena, run.digest);
+    run.order = runs->count;
+    run.family = run.cell->trials ? run.family : run.digest;
+    run.left = 1;
+    runs->items = ft_grow(arena, runs->items, runs->count, sizeof run);
+    runs->items[runs->count++] = run;
+    return run.name;
 }
 
-static void add_relatives(ft_arena *arena, ft_jobs *jobs, ft_job job) {
-    const ft_variant *variant = job.variant;
+static void add_relatives(ft_arena *arena, ft_run_list *runs, ft_planned_run run) {
+    const ft_variant *variant = run.variant;
     for (int i = 0; i < ft_relative_count(variant); i++) {
-        job.variant = ft_relative(variant, i);
-        if (!job.variant)
+        run.variant = ft_relative(variant, i);
+        if (!run.variant)
             continue;
-        job.digest = ft_run_digest(job.variant, job.seed);
-        job.stage = job.variant->source != NULL;
-        add_job(arena, jobs, job);
+        run.digest = ft_run_digest(run.variant, run.seed);
+        run.wave = run.variant->source != NULL;
+        add_run(arena, runs, run);
     }
 }
 
 // Runs that may share a relative agree at least in these.
-static uint64_t kin_digest(const ft_job *job) {
+static uint64_t kin_digest(const ft_planned_run *run) {
     ft_arena *arena = ft_arena_create();
-    uint64_t digest = with_number(0, (uint64_t)job->seed);
+    uint64_t digest = with_number(0, (uint64_t)run->seed);
     for (ft_section section = 0; section <= FT_METHOD; section++)
         if (section != FT_TRAINING)
             digest = ft_digest_text(
-                digest, ft_choice_identity(arena, &job->variant->recipe.sections[section]));
+                digest, ft_choice_identity(arena, &run->variant->recipe.sections[section]));
     ft_arena_destroy(arena);
     return digest;
 }
 
-static void add_cell(ft_arena *arena, ft_study *study, int index, uint64_t digest, ft_jobs *jobs) {
+static void add_cell(ft_arena *arena, ft_study *study, int index, uint64_t digest,
+                     ft_run_list *runs) {
     ft_manifest *manifest = &study->manifest;
     const ft_cell *cell = &study->cells[index];
-    const ft_job base = {.cell = cell,
-                         .setting = manifest->settings[index / manifest->arm_count].name,
-                         .arm = manifest->arms[index % manifest->arm_count],
-                         .variant = cell->variants,
-                         .family = cell->trials ? ft_run_digest(cell->trials, 0) : 0};
-    ft_job run = base, trial = base;
+    const ft_planned_run base = {.cell = cell,
+                                 .setting = manifest->settings[index / manifest->arm_count].name,
+                                 .arm = manifest->arms[index % manifest->arm_count],
+                                 .variant = cell->variants,
+                                 .family = cell->trials ? ft_run_digest(cell->trials, 0) : 0};
+    ft_planned_run run = base, trial = base;
     trial.is_trial = true;
-    run.stage = FT_LAST_STAGE;
+    run.wave = FT_LAST_WAVE;
     for (int point = 0; cell->trials && point < cell->count; point++) {
         if (cell->variants[point].estimate.operations > run.variant->estimate.operations)
             run.variant = &cell->variants[point];
@@ -119,38 +120,38 @@ static void add_cell(ft_arena *arena, ft_study *study, int index, uint64_t diges
             trial.variant = &cell->trials[point];
             trial.seed = FT_FIRST_TUNING_SEED + i;
             trial.digest = ft_run_digest(trial.variant, trial.seed);
-            add_job(arena, jobs, trial);
+            add_run(arena, runs, trial);
         }
     }
     for (int i = 0; i < manifest->seed_count; i++) {
         run.seed = manifest->seeds[i];
         run.digest = with_number(digest, (uint64_t)run.seed);
-        add_relatives(arena, jobs, run);
-        manifest->runs[index * manifest->seed_count + i] = add_job(arena, jobs, run);
+        add_relatives(arena, runs, run);
+        manifest->runs[index * manifest->seed_count + i] = add_run(arena, runs, run);
     }
 }
 
 static int by_order(const void *a, const void *b) {
-    return ((const ft_job *)a)->order - ((const ft_job *)b)->order;
+    return ((const ft_planned_run *)a)->order - ((const ft_planned_run *)b)->order;
 }
 
 static int by_digest(const void *first, const void *second) {
-    const ft_job *a = first, *b = second;
+    const ft_planned_run *a = first, *b = second;
     return a->digest == b->digest ? by_order(a, b) : a->digest < b->digest ? -1 : 1;
 }
 
-static void drop_repeats(ft_jobs *jobs) {
-    if (!jobs->items)
+static void drop_repeats(ft_run_list *runs) {
+    if (!runs->items)
         return;
-    qsort(jobs->items, jobs->count, sizeof *jobs->items, by_digest);
+    qsort(runs->items, runs->count, sizeof *runs->items, by_digest);
     int count = 0;
-    for (int i = 0; i < jobs->count; i++)
-        if (count == 0 || jobs->items[i].digest != jobs->items[count - 1].digest)
-            jobs->items[count++] = jobs->items[i];
-        else if (jobs->items[i].stage < jobs->items[count - 1].stage)
-            jobs->items[count - 1] = jobs->items[i];
-    jobs->count = count;
-    qsort(jobs->items, count, sizeof *jobs->items, by_order);
+    for (int i = 0; i < runs->count; i++)
+        if (count == 0 || runs->items[i].digest != runs->items[count - 1].digest)
+            runs->items[count++] = runs->items[i];
+        else if (runs->items[i].wave < runs->items[count - 1].wave)
+            runs->items[count - 1] = runs->items[i];
+    runs->count = count;
+    qsort(runs->items, count, sizeof *runs->items, by_order);
 }
 
 // Arms may coincide in some settings, as when the compared option belongs to one swept method.
@@ -173,102 +174,103 @@ static ft_status check_arms_differ(const ft_study *study, const uint64_t *digest
     return FT_OK;
 }
 
-ft_status ft_jobs_list(ft_arena *arena, ft_study *study, ft_jobs *jobs, ft_error *error) {
+ft_status ft_list_runs(ft_arena *arena, ft_study *study, ft_run_list *runs, ft_error *error) {
     ft_manifest *manifest = &study->manifest;
     const int cells = manifest->setting_count * manifest->arm_count;
     uint64_t *digests = FT_NEW(arena, uint64_t, cells);
     manifest->runs = FT_NEW(arena, const char *, cells * manifest->seed_count);
-    *jobs = (ft_jobs){0};
+    *runs = (ft_run_list){0};
     for (int i = 0; i < cells; i++) {
         digests[i] = cell_digest(study, &study->cells[i]);
-        add_cell(arena, study, i, digests[i], jobs);
+        add_cell(arena, study, i, digests[i], runs);
     }
-    drop_repeats(jobs);
+    drop_repeats(runs);
     bool has_relatives = false;
-    for (int i = 0; i < jobs->count; i++)
-        has_relatives |= jobs->items[i].variant->title != NULL;
-    for (int i = 0; i < jobs->count && has_relatives; i++)
-        jobs->items[i].family = kin_digest(&jobs->items[i]);
+    for (int i = 0; i < runs->count; i++)
+        has_relatives |= runs->items[i].variant->title != NULL;
+    for (int i = 0; i < runs->count && has_relatives; i++)
+        runs->items[i].family = kin_digest(&runs->items[i]);
     return check_arms_differ(study, digests, error);
 }
 
 typedef struct {
     double operations;
-    const ft_job *jobs;
+    const ft_planned_run *runs;
     int count;
 } family;
 
 static int by_family(const void *first, const void *second) {
-    const ft_job *a = first, *b = second;
+    const ft_planned_run *a = first, *b = second;
     return a->family == b->family ? by_order(a, b) : a->family < b->family ? -1 : 1;
 }
 
 static int larger_first(const void *first, const void *second) {
     const family *a = first, *b = second;
-    return a->operations == b->operations  ? by_order(a->jobs, b->jobs)
+    return a->operations == b->operations  ? by_order(a->runs, b->runs)
            : a->operations > b->operations ? -1
                                            : 1;
 }
 
 // Families are dealt largest first, back and forth.
-ft_jobs ft_jobs_shard(ft_arena *arena, const ft_jobs *jobs, int shard, int shards) {
-    ft_job *sorted = FT_NEW(arena, ft_job, jobs->count);
-    memcpy(sorted, jobs->items, jobs->count * sizeof *sorted);
-    qsort(sorted, jobs->count, sizeof *sorted, by_family);
-    family *families = FT_NEW(arena, family, jobs->count);
+ft_run_list ft_shard_runs(ft_arena *arena, const ft_run_list *runs, int shard, int shards) {
+    ft_planned_run *sorted = FT_NEW(arena, ft_planned_run, runs->count);
+    memcpy(sorted, runs->items, runs->count * sizeof *sorted);
+    qsort(sorted, runs->count, sizeof *sorted, by_family);
+    family *families = FT_NEW(arena, family, runs->count);
     int count = 0;
-    for (int i = 0; i < jobs->count; i++) {
+    for (int i = 0; i < runs->count; i++) {
         if (i == 0 || sorted[i].family != sorted[i - 1].family)
-            families[count++].jobs = &sorted[i];
+            families[count++].runs = &sorted[i];
         families[count - 1].count++;
         families[count - 1].operations += sorted[i].variant->estimate.operations;
     }
     qsort(families, count, sizeof *families, larger_first);
-    ft_jobs mine = {.items = FT_NEW(arena, ft_job, jobs->count)};
+    ft_run_list mine = {.items = FT_NEW(arena, ft_planned_run, runs->count)};
     for (int i = 0; i < count; i++)
-        for (int j = 0; ft_dealt_to(i, shards) == shard && j < families[i].count; j++)
-            mine.items[mine.count++] = families[i].jobs[j];
+        for (int j = 0; ft_zigzag_owner(i, shards) == shard && j < families[i].count; j++)
+            mine.items[mine.count++] = families[i].runs[j];
     qsort(mine.items, mine.count, sizeof *mine.items, by_order);
     return mine;
 }
 
-int ft_dealt_to(int item, int hands) {
-    return item / hands % 2 ? hands - 1 - item % hands : item % hands;
+int ft_zigzag_owner(int item, int owners) {
+    return item / owners % 2 ? owners - 1 - item % owners : item % owners;
 }
 
 const char *ft_run_folder(ft_arena *arena, const char *study_folder, const char *run) {
     return ft_format(arena, "%s/runs/%s", study_folder, run);
 }
 
-static ft_status survey(ft_arena *arena, ft_job *job, const char *folder, ft_error *error) {
-    job->left = 0;
+static ft_status read_progress(ft_arena *arena, ft_planned_run *run, const char *folder,
+                               ft_error *error) {
+    run->left = 0;
     ft_path_kind result;
     FT_TRY(ft_path_find(ft_format(arena, "%s/" FT_RESULT_FILE, folder), &result, error));
     if (result != FT_PATH_ABSENT)
         return FT_OK;
-    const ft_recipe *recipe = &job->variant->recipe;
+    const ft_recipe *recipe = &run->variant->recipe;
     const int64_t rounds = ft_recipe_rounds(recipe);
     ft_chain all;
     FT_TRY(ft_segments_in(arena, folder, &all, error));
     int64_t reached = recipe->parent.round;
     for (int i = 0; i < all.count; i++)
         reached = FT_MAX(reached, all.segments[i].last);
-    job->left = (double)FT_MAX(rounds - reached, 1) / FT_MAX(rounds - recipe->parent.round, 1);
+    run->left = (double)FT_MAX(rounds - reached, 1) / FT_MAX(rounds - recipe->parent.round, 1);
     return FT_OK;
 }
 
-ft_status ft_job_survey(ft_job *job, const char *study_folder, ft_error *error) {
+ft_status ft_read_progress(ft_planned_run *run, const char *study_folder, ft_error *error) {
     ft_arena *arena = ft_arena_create();
     const ft_status status =
-        survey(arena, job, ft_run_folder(arena, study_folder, job->name), error);
+        read_progress(arena, run, ft_run_folder(arena, study_folder, run->name), error);
     ft_arena_destroy(arena);
     return status;
 }
 
-const char *ft_job_title(ft_arena *arena, const ft_job *job) {
-    const char *cell = ft_format(arena, "%s%s%s", job->setting, job->setting[0] ? ", " : "",
-                                 job->variant->title ? job->variant->title : job->arm);
-    if (job->is_trial)
-        return ft_format(arena, "%s, trying %s", cell, job->variant->tuned);
-    return ft_format(arena, "%s, seed %" PRId64, cell, job->seed);
+const char *ft_run_title(ft_arena *arena, const ft_planned_run *run) {
+    const char *cell = ft_format(arena, "%s%s%s", run->setting, run->setting[0] ? ", " : "",
+                                 run->variant->title ? run->variant->title : run->arm);
+    if (run->is_trial)
+        return ft_format(arena, "%s, trying %s", cell, run->variant->tuned);
+    return ft_format(arena, "%s, seed %" PRId64, cell, run->seed);
 }

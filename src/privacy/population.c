@@ -9,13 +9,14 @@ double ft_quantile(const ft_privacy_rules *rules, double share) {
     return ends[0] * ft_exp(share * ft_log(ends[1] / ends[0]));
 }
 
-ft_status ft_crowd_create(ft_arena *arena, const ft_privacy_rules *rules, int64_t clients,
-                          ft_crowd *crowd, ft_error *error) {
+ft_status ft_population_create(ft_arena *arena, const ft_privacy_rules *rules, int64_t clients,
+                               ft_population *population, ft_error *error) {
     static const double usual[] = {1, 4, 16, 64};
     const ft_reals beta = rules->beta.count ? rules->beta : (ft_reals){FT_COUNT(usual), usual};
     if (clients == 0)
         clients = rules->law == FT_LISTED ? beta.count : CONTINUOUS_CLIENTS;
-    *crowd = (ft_crowd){rules, clients, FT_MIN(beta.count, clients), beta.values, .scale = 1};
+    *population =
+        (ft_population){rules, clients, FT_MIN(beta.count, clients), beta.values, .scale = 1};
     if (rules->min_budget > rules->max_budget)
         return FT_REFUSE(error, "min_budget", "min_budget, %g, is above max_budget, %g",
                          rules->min_budget, rules->max_budget);
@@ -29,25 +30,26 @@ ft_status ft_crowd_create(ft_arena *arena, const ft_privacy_rules *rules, int64_
     double *quantiles = FT_NEW(arena, double, clients);
     for (int64_t i = 0; i < clients; i++)
         quantiles[i] = ft_quantile(rules, ((double)i + 0.5) / (double)clients);
-    crowd->count = clients;
-    crowd->beta = quantiles;
+    population->count = clients;
+    population->beta = quantiles;
     return FT_OK;
 }
 
-double ft_crowd_mean(const ft_crowd *crowd, const double *budgets) {
-    const int64_t repeats = crowd->clients / crowd->count, more = crowd->clients % crowd->count;
+double ft_mean_budget(const ft_population *population, const double *budgets) {
+    const int64_t repeats = population->clients / population->count,
+                  more = population->clients % population->count;
     double total = 0, excess = 0; // Kahan's summation
-    for (int64_t i = 0; i < crowd->count; i++) {
+    for (int64_t i = 0; i < population->count; i++) {
         const double term = (double)(repeats + (i < more)) * budgets[i] - excess, before = total;
         total += term;
         excess = (total - before) - term;
     }
-    return total / (double)crowd->clients;
+    return total / (double)population->clients;
 }
 
-double ft_settle_mean(const ft_crowd *crowd, gsl_function excess) {
-    const double low = ft_log(crowd->rules->min_budget / 2),
-                 high = ft_log(2 * crowd->rules->max_budget);
+double ft_settle_mean(const ft_population *population, gsl_function excess) {
+    const double low = ft_log(population->rules->min_budget / 2),
+                 high = ft_log(2 * population->rules->max_budget);
     const double root = ft_find_root(excess, low, high, 1e-15);
     return isnan(root) || isnan(GSL_FN_EVAL(&excess, root)) ? NAN : ft_exp(root);
 }

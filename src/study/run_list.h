@@ -1,6 +1,6 @@
 // The runs that a prepared study needs, each once.
-#ifndef FT_STUDY_JOBS_H
-#define FT_STUDY_JOBS_H
+#ifndef FT_STUDY_RUN_LIST_H
+#define FT_STUDY_RUN_LIST_H
 
 #include "study/study.h"
 
@@ -12,21 +12,21 @@ typedef struct {
     int64_t seed;
     const ft_variant *variant; // in a tuned run, the costliest until tuning has chosen
     bool is_trial;
-    int stage;       // every job of an earlier stage finishes first
+    int wave;        // every job of an earlier wave finishes first
     int order;       // in the study
     uint64_t family; // a run and the trials or relatives that it needs go to one shard
     double left;     // the share of its rounds still to play; 0 when it has a result
-} ft_job;
+} ft_planned_run;
 
-enum { FT_LAST_STAGE = 2 };
+enum { FT_LAST_WAVE = 2 };
 
 typedef struct {
     int count;
-    ft_job *items;
-} ft_jobs;
+    ft_planned_run *items;
+} ft_run_list;
 
 // Names the study's runs, in its manifest too. Refuses two arms that are the same.
-ft_status ft_jobs_list(ft_arena *arena, ft_study *study, ft_jobs *jobs, ft_error *error);
+ft_status ft_list_runs(ft_arena *arena, ft_study *study, ft_run_list *runs, ft_error *error);
 
 // The name of a variant's run on a seed.
 uint64_t ft_run_digest(const ft_variant *variant, int64_t seed);
@@ -36,17 +36,17 @@ const ft_recipe *ft_recipe_on_seed(ft_arena *arena, const ft_variant *variant, i
                                    const char *study_folder);
 
 // One of `shards` parts of about equal work, the same on every machine.
-ft_jobs ft_jobs_shard(ft_arena *arena, const ft_jobs *jobs, int shard, int shards);
+ft_run_list ft_shard_runs(ft_arena *arena, const ft_run_list *runs, int shard, int shards);
 
 // Who gets an item when they are dealt back and forth: 0, 1, 2, 2, 1, 0, 0, ...
-int ft_dealt_to(int item, int hands);
+int ft_zigzag_owner(int item, int owners);
 
 const char *ft_run_folder(ft_arena *arena, const char *study_folder, const char *run);
 
 // Sets `left` from the names of the files in the study's folder.
-ft_status ft_job_survey(ft_job *job, const char *study_folder, ft_error *error);
+ft_status ft_read_progress(ft_planned_run *run, const char *study_folder, ft_error *error);
 
 // "partition.alpha=0.1, ditto, seed 3"
-const char *ft_job_title(ft_arena *arena, const ft_job *job);
+const char *ft_run_title(ft_arena *arena, const ft_planned_run *run);
 
 #endif
