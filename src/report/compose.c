@@ -56,6 +56,11 @@ static void add_win_counts(ft_document *document, const ft_analysis *analysis) {
         return;
     add_divergence(&table, analysis);
     FT_SAY(document, FT_BLOCK_HEADING, "Across settings");
+    for (int s = 0; s < analysis->manifest->setting_count; s++)
+        if (analysis->settings[s].verdicts_withheld) {
+            FT_SAY(document, FT_BLOCK_PARAGRAPH, "Settings without verdicts are not counted.");
+            break;
+        }
     FT_SAY(document, FT_BLOCK_PARAGRAPH,
            "Wins / ties / losses against %s, where a tie is any difference that is not "
            "significant:",

@@ -65,5 +65,6 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
 
 def _main_metrics(results: Results) -> list[str]:
     if unlearns(results):
-        return [name for name in ("accuracy", "forget_accuracy") if has_values(results.runs, name)]
+        paired = set(results.comparisons.dropna(subset="mean_diff")["metric"])
+        return [name for name in ("accuracy", "forget_accuracy") if name in paired]
     return ["client_mean", "client_tail"] if has_values(results.runs, "client_tail") else ["loss"]
