@@ -174,8 +174,8 @@ ft_status ft_dataset_load(ft_arena *arena, const ft_comm *comm, const ft_choice 
     return ft_blame(status, data, error);
 }
 
-ft_status ft_dataset_outline(ft_arena *arena, const ft_choice *data, uint64_t seed,
-                             ft_dataset *dataset, ft_error *error) {
+ft_status ft_dataset_without_features(ft_arena *arena, const ft_choice *data, uint64_t seed,
+                                      ft_dataset *dataset, ft_error *error) {
     ft_data_layout layout = {0};
     FT_TRY(ft_blame(source_of(data)->read_layout(arena, data, &layout, error), data, error));
     char *block = ft_alloc(arena, span(&layout, ANSWERS, ARRAYS), 1);

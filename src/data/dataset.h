@@ -36,7 +36,7 @@ ft_status ft_dataset_load(ft_arena *arena, const ft_comm *comm, const ft_choice 
                           uint64_t seed, ft_dataset *dataset, ft_error *error);
 
 // Generated data without its features: enough to partition it and to build a model.
-ft_status ft_dataset_outline(ft_arena *arena, const ft_choice *data, uint64_t seed,
-                             ft_dataset *dataset, ft_error *error);
+ft_status ft_dataset_without_features(ft_arena *arena, const ft_choice *data, uint64_t seed,
+                                      ft_dataset *dataset, ft_error *error);
 
 #endif

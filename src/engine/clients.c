@@ -75,7 +75,7 @@ ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers n
     return FT_OK;
 }
 
-int64_t ft_draw_share(ft_stream stream, int32_t *rows, int64_t count, double share) {
+int64_t ft_sample_to_front(ft_stream stream, int32_t *rows, int64_t count, double share) {
     ft_shuffle(&stream, rows, count);
     return FT_MIN(FT_MAX(llround(share * (double)count), 1), count);
 }

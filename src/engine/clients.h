@@ -12,6 +12,6 @@ ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers n
                            ft_error *error);
 
 // Moves a random `share` of some rows, at least one, to the front, and returns how many.
-int64_t ft_draw_share(ft_stream stream, int32_t *rows, int64_t count, double share);
+int64_t ft_sample_to_front(ft_stream stream, int32_t *rows, int64_t count, double share);
 
 #endif

@@ -158,7 +158,7 @@ static void count_past(const ft_pipeline *pipeline, ft_workload *work) {
     while (original.recipe->parent.recipe)
         original.recipe = original.recipe->parent.recipe;
     ft_estimate cost = {.segments = 1};
-    ft_plan_run(&original, &cost, &(ft_error){0});
+    ft_check_and_estimate(&original, &cost, &(ft_error){0});
     const int keep = ft_recipe_checkpoint(original.recipe)->keep;
     const double rounds = (double)ft_recipe_rounds(original.recipe), stored = keep == FT_KEEP_ALL;
     const bool plays = keep == FT_KEEP_LAST || !cost.is_stateless;
@@ -204,7 +204,7 @@ static ft_estimate estimate_run(const ft_pipeline *pipeline) {
         .cohort = (int64_t)work.cohort};
 }
 
-ft_status ft_plan_run(const ft_setup *setup, ft_estimate *estimate, ft_error *error) {
+ft_status ft_check_and_estimate(const ft_setup *setup, ft_estimate *estimate, ft_error *error) {
     ft_arena *arena = ft_arena_create();
     ft_pipeline *pipeline = NULL;
     const ft_status status = ft_assemble(arena, setup, NULL, &pipeline, error);

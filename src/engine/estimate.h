@@ -21,6 +21,6 @@ enum {
 };
 
 // Assembles the run's pipeline, which may refuse it, and fills `estimate` unless that is NULL.
-ft_status ft_plan_run(const ft_setup *setup, ft_estimate *estimate, ft_error *error);
+ft_status ft_check_and_estimate(const ft_setup *setup, ft_estimate *estimate, ft_error *error);
 
 #endif

@@ -164,7 +164,7 @@ static void summarise(const ft_run *run, double *metrics) {
 }
 
 bool ft_evaluate(ft_run *run, int64_t round) {
-    ft_run_enter(run, FT_EVALUATE_PHASE);
+    ft_run_enter_phase(run, FT_EVALUATE_PHASE);
     ft_scores *scores = run->scores;
 
     scores->diverged = 0;

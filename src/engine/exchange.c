@@ -56,7 +56,7 @@ void ft_exchange_share(ft_exchange *exchange, const ft_member *members, int64_t 
     }
 }
 
-void ft_exchange_cut(const ft_exchange *exchange, const float *vector, float *slice) {
+void ft_exchange_slice(const ft_exchange *exchange, const float *vector, float *slice) {
     const size_t start = (size_t)ft_comm_rank(exchange->comm) * exchange->width;
     const size_t first = FT_MIN(start, exchange->size);
     const size_t count = FT_MIN(exchange->width, exchange->size - first);
@@ -64,7 +64,7 @@ void ft_exchange_cut(const ft_exchange *exchange, const float *vector, float *sl
     memset(slice + count, 0, (exchange->width - count) * sizeof *slice);
 }
 
-void ft_exchange_join(const ft_exchange *exchange, const float *slice, float *vector) {
+void ft_exchange_gather(const ft_exchange *exchange, const float *slice, float *vector) {
     ft_comm_gather_all(exchange->comm, slice, exchange->whole, exchange->width * sizeof *slice);
     memcpy(vector, exchange->whole, exchange->size * sizeof *vector);
 }

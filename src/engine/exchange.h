@@ -26,8 +26,8 @@ void ft_exchange_post(ft_exchange *exchange, const ft_client *client, const floa
 void ft_exchange_share(ft_exchange *exchange, const ft_member *members, int64_t count);
 
 // This rank's slice of a whole vector; and, collectively, the whole vector from every rank's slice.
-void ft_exchange_cut(const ft_exchange *exchange, const float *vector, float *slice);
-void ft_exchange_join(const ft_exchange *exchange, const float *slice, float *vector);
+void ft_exchange_slice(const ft_exchange *exchange, const float *vector, float *slice);
+void ft_exchange_gather(const ft_exchange *exchange, const float *slice, float *vector);
 
 // Adds the product of two slices, such that the sum over the ranks does not depend on their number.
 // False when it is NaN or too large.

@@ -61,9 +61,9 @@ ft_journal *ft_journal_create(ft_run *run, bool replays_parent) {
         journal->options.keep = FT_KEEP_LAST;
     ft_arena_defer(run->arena, discard_segment, journal);
     if (resumed)
-        ft_state_forget_changes(&run->state);
+        ft_state_mark_unchanged(&run->state);
     else
-        ft_state_change_all(&run->state);
+        ft_state_mark_all_changed(&run->state);
     return journal;
 }
 
@@ -98,7 +98,7 @@ void ft_journal_update(ft_journal *journal, const ft_member *member, const float
     ft_run *run = journal->run;
     if (journal->options.keep != FT_KEEP_ALL)
         return;
-    ft_run_enter(run, FT_CHECKPOINT_PHASE);
+    ft_run_enter_phase(run, FT_CHECKPOINT_PHASE);
     model = fetch(journal, model, run->size, member->rank);
     if (run->leads) {
         ft_vector_combine(journal->packed, 1, model, -1, run->global, run->size);
@@ -108,13 +108,13 @@ void ft_journal_update(ft_journal *journal, const ft_member *member, const float
         ft_append_row(journal->file, "updates/weight", FT_FLOAT64, 0, &member->weight);
         append_floats(journal, "updates/values", journal->unpacked, run->parameters);
     }
-    ft_run_enter(run, FT_TRAIN_PHASE);
+    ft_run_enter_phase(run, FT_TRAIN_PHASE);
 }
 
 static void write_client(ft_journal *journal, int64_t client) {
     const ft_run *run = journal->run;
     const ft_slots *slots = &run->pipeline->slots;
-    const ft_hosted *hosted = &run->state.clients[client];
+    const ft_client_state *hosted = &run->state.clients[client];
     const float *state = fetch(journal, hosted->values, run->state.size, hosted->host);
     if (!run->leads)
         return;
@@ -133,7 +133,7 @@ static void write_snapshot(ft_journal *journal) {
     const ft_slots *slots = &run->pipeline->slots;
     for (int64_t i = 0; i < run->state.changed_count; i++)
         write_client(journal, run->state.changed[i]);
-    ft_state_forget_changes(&run->state);
+    ft_state_mark_unchanged(&run->state);
     if (!run->leads)
         return;
     append_integer(journal, "snapshots/round", run->round);
@@ -188,7 +188,7 @@ static bool plan_compaction(ft_journal *journal) {
         return false;
     journal->chain_bytes = alone;
     journal->first = first_round(run);
-    ft_state_change_all(&run->state);
+    ft_state_mark_all_changed(&run->state);
     return true;
 }
 
@@ -202,7 +202,7 @@ static ft_status publish(ft_journal *journal, bool replaces_chain, ft_error *err
     const int64_t from = journal->first == first_round(run) ? 1 : journal->first;
     const ft_table rounds =
         ft_history_table(journal->arena, run->recipe, run->history, from, run->round);
-    ft_describe_run(journal->arena, file, segment.path, run, &rounds);
+    ft_write_run_header(journal->arena, file, segment.path, run, &rounds);
     describe_slots(journal->arena, file, &run->pipeline->slots);
     FT_TRY(ft_file_commit(file, segment.path, error));
     if (replaces_chain)

@@ -22,7 +22,7 @@ static slices open_slices(ft_round *round, const float *vector) {
     if (!round->keeps_messages)
         ft_fail(round, "it reads single messages, but no `plan` hook set keeps_messages");
     if (vector)
-        ft_exchange_cut(opened.exchange, vector, opened.slice);
+        ft_exchange_slice(opened.exchange, vector, opened.slice);
     return opened;
 }
 
@@ -73,7 +73,7 @@ void ft_add_messages(ft_round *round, const float *start, const double *coeffici
     for (int64_t i = 0; i < all.count; i++)
         ft_vector_combine(all.slice, 1, all.slice, (float)coefficients[i], slice_of(&all, i),
                           all.exchange->width);
-    ft_exchange_join(all.exchange, all.slice, result);
+    ft_exchange_gather(all.exchange, all.slice, result);
     ft_arena_destroy(all.arena);
 }
 
@@ -89,7 +89,7 @@ void ft_combine_blocks(ft_round *round, ft_block_rule *rule, const void *options
             memcpy(block.values[i], slice_of(&all, i) + at, sizeof block.values[i]);
         rule(&block, all.slice + at);
     }
-    ft_exchange_join(all.exchange, all.slice, result);
+    ft_exchange_gather(all.exchange, all.slice, result);
     ft_clear_padding(all.run, result);
     ft_arena_destroy(all.arena);
 }

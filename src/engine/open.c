@@ -90,7 +90,7 @@ static bool training_goes_on(const ft_pipeline *before, const ft_pipeline *after
            !lacks_a_vital_slot(&after->slots, &before->slots);
 }
 
-ft_status ft_run_adopt(ft_run *run, const ft_recipe *recipe, ft_error *error) {
+ft_status ft_run_set_recipe(ft_run *run, const ft_recipe *recipe, ft_error *error) {
     if (recipe == run->recipe)
         return FT_OK;
     const ft_pipeline *before = run->pipeline;

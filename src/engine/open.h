@@ -10,7 +10,7 @@ ft_status ft_run_open(ft_run *run, ft_arena *arena, const ft_comm *comm, const f
 
 // Puts a recipe in force. Slots that the recipe before it also had keep their values, but for the
 // method's and the clients' when the method changes.
-ft_status ft_run_adopt(ft_run *run, const ft_recipe *recipe, ft_error *error);
+ft_status ft_run_set_recipe(ft_run *run, const ft_recipe *recipe, ft_error *error);
 
 // The state before round 1.
 void ft_run_initialise(ft_run *run);

@@ -23,7 +23,7 @@ ft_status ft_open_stored(ft_arena *arena, const ft_round *round, const ft_parent
     FT_TRY(ft_run_open(opened, arena, run->comm, request, error));
     opened->skips_evaluation = true;
     FT_TRY(ft_rewind(opened, stored, error));
-    FT_TRY(ft_run_adopt(opened, stored->recipe, error));
+    FT_TRY(ft_run_set_recipe(opened, stored->recipe, error));
     return ft_play_until(opened, stored->round, NULL, error);
 }
 

@@ -62,7 +62,7 @@ static bool accept(ft_round *round, void *own, size_t size, const void *given, c
 }
 
 void ft_declare_for(ft_round *round, const ft_choice *choice, const char *option) {
-    ft_pipeline_of(round)->subject = (ft_claim){.choice = choice, .option = option};
+    ft_pipeline_of(round)->subject = (ft_fact_claim){.choice = choice, .option = option};
 }
 
 void ft_add_stage(ft_round *round, const ft_choice *choice, const ft_stage *stage, void *context) {
@@ -119,7 +119,7 @@ static void add_claim(ft_round *round, unsigned facts, const char *reason) {
     pipeline->claims = ft_grow(pipeline->declaration.arena, pipeline->claims, pipeline->claim_count,
                                sizeof *pipeline->claims);
     pipeline->claims[pipeline->claim_count++] =
-        (ft_claim){pipeline->subject.choice, pipeline->subject.option, facts, reason};
+        (ft_fact_claim){pipeline->subject.choice, pipeline->subject.option, facts, reason};
     pipeline->facts |= reason ? 0 : facts;
 }
 
@@ -144,12 +144,13 @@ void *ft_suite_context(const ft_round *round, const char *name) {
     return NULL;
 }
 
-static const char *name_of(const ft_claim *claim) {
+static const char *name_of(const ft_fact_claim *claim) {
     const ft_component *component = claim->choice->component;
     return claim->option ? claim->option : component ? component->name : claim->choice->kind->name;
 }
 
-static ft_status check_pair(const ft_claim *forbids, const ft_claim *does, ft_error *error) {
+static ft_status check_pair(const ft_fact_claim *forbids, const ft_fact_claim *does,
+                            ft_error *error) {
     if (!forbids->reason || does->reason ||
         (forbids->choice == does->choice && forbids->option == does->option))
         return FT_OK;

@@ -20,7 +20,7 @@ typedef struct {
     const char *option;
     unsigned facts;
     const char *reason; // for forbidding them; NULL when they are its own
-} ft_claim;
+} ft_fact_claim;
 
 typedef struct {
     ft_round round; // first, so that a hook's argument leads back here
@@ -36,7 +36,7 @@ typedef struct {
 
     // While the stages are declared.
     bool is_open;
-    ft_claim subject, *claims;
+    ft_fact_claim subject, *claims;
     int claim_count;
 
     // The first failure of a hook on this rank.

@@ -19,9 +19,9 @@ int64_t ft_poll(ft_round *round, const ft_holdings *holdings,
         ft_normalise_weights(members, &count);
     }
     for (int64_t i = 0; i < count; i++) {
-        const ft_hosted *hosted = &run->state.clients[members[i].client];
+        const ft_client_state *hosted = &run->state.clients[members[i].client];
         if (hosted->live)
-            ft_state_host(&run->state, members[i].client, hosted->host);
+            ft_state_move_to_rank(&run->state, members[i].client, hosted->host);
         if ((hosted->live ? hosted->host : members[i].rank) != ft_comm_rank(run->comm))
             continue;
         visit(context, ft_worker_bind(worker, &members[i], holdings ? -1 : i, round->as_round));

@@ -88,7 +88,7 @@ int64_t ft_recipe_rounds(const ft_recipe *recipe) {
     return ft_recipe_train(recipe)->rounds + recipe->inserted_rounds;
 }
 
-bool ft_recipe_inserts(const ft_recipe *recipe, int64_t round) {
+bool ft_round_is_inserted(const ft_recipe *recipe, int64_t round) {
     return round > recipe->inserted_after &&
            round <= recipe->inserted_after + recipe->inserted_rounds;
 }

@@ -93,7 +93,7 @@ const ft_checkpoint_options *ft_recipe_checkpoint(const ft_recipe *recipe);
 const ft_method *ft_recipe_method(const ft_recipe *recipe);
 
 int64_t ft_recipe_rounds(const ft_recipe *recipe); // in all
-bool ft_recipe_inserts(const ft_recipe *recipe, int64_t round);
+bool ft_round_is_inserted(const ft_recipe *recipe, int64_t round);
 
 // How many of the rounds up to this one are the study's training, and not inserted.
 int64_t ft_recipe_training_round(const ft_recipe *recipe, int64_t round);

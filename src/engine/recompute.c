@@ -11,14 +11,14 @@ static ft_status play_after(ft_arena *arena, const ft_request *request, const ft
                             int64_t limit, int64_t *played, ft_error *error) {
     ft_run run;
     FT_TRY(ft_run_open(&run, arena, ft_comm_self(), request, error));
-    ft_parent place = ft_request_place(request);
+    ft_parent place = ft_request_as_parent(request);
     place.round = limit;
     FT_TRY(ft_rewind(&run, &place, error));
     const int64_t round = run.round + 1;
     if (round == *played)
         return FT_OK;
     *played = round;
-    FT_TRY(ft_run_adopt(&run, request->recipe, error));
+    FT_TRY(ft_run_set_recipe(&run, request->recipe, error));
     FT_TRY(ft_play_round(&run, NULL, error));
     if (run.diverged || !ft_record_equal(&run.history[round], &stored->history[round]))
         return FT_FAIL(error, FT_FAILED,
@@ -32,7 +32,7 @@ ft_status ft_recompute(ft_arena *arena, const ft_request *request, int samples, 
     ft_records stored;
     *count = 0;
     *skipped = NULL;
-    const ft_parent itself = ft_request_place(request);
+    const ft_parent itself = ft_request_as_parent(request);
     FT_TRY(ft_records_read(arena, &itself, &stored, error));
     *skipped = ft_provenance_difference(arena, &stored.provenance);
 

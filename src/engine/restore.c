@@ -75,7 +75,7 @@ static ft_status reach_branch(ft_run *run, const ft_parent *parent, bool writes,
     if (!loaded)
         FT_TRY(restore(run, parent, false, writes, error));
     if (run->round < parent->round) {
-        FT_TRY(ft_run_adopt(run, parent->recipe, error));
+        FT_TRY(ft_run_set_recipe(run, parent->recipe, error));
         FT_TRY(writes ? catch_up_with_stops(run, parent, error)
                       : ft_play_until(run, parent->round, NULL, error));
     }
@@ -94,18 +94,18 @@ static ft_status restore(ft_run *run, const ft_parent *stored, bool own, bool wr
         return FT_OK;
     if (stored->recipe->parent.recipe)
         return reach_branch(run, &stored->recipe->parent, writes, error);
-    FT_TRY(ft_run_adopt(run, stored->recipe, error));
+    FT_TRY(ft_run_set_recipe(run, stored->recipe, error));
     ft_run_initialise(run);
     return FT_OK;
 }
 
 ft_status ft_resume(ft_run *run, ft_error *error) {
-    const ft_parent itself = ft_request_place(run->request);
+    const ft_parent itself = ft_request_as_parent(run->request);
     ft_records records;
     for (int i = 0; i < itself.recipe->reference_count; i++)
         FT_TRY(read_records(run, &itself.recipe->references[i], &records, error));
     FT_TRY(restore(run, &itself, true, true, error));
-    return ft_run_adopt(run, itself.recipe, error);
+    return ft_run_set_recipe(run, itself.recipe, error);
 }
 
 ft_status ft_rewind(ft_run *run, const ft_parent *stored, ft_error *error) {

@@ -91,8 +91,8 @@ static void put_initial_model(ft_file *file, const ft_run *run) {
     ft_arena_destroy(arena);
 }
 
-void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
-                     const ft_table *rounds) {
+void ft_write_run_header(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
+                         const ft_table *rounds) {
     describe(arena, file, path, run, rounds);
     const bool begins_chain = rounds->rows == run->round;
     if (begins_chain && ft_model_start_digest(run->model))

@@ -8,8 +8,8 @@
 // What every segment holds, as the result file does: the run's name, options, basis and provenance,
 // and a table of its records. The first also keeps initial weights that came from a file.
 // Only the leader calls it. `path` is the one that the file will be committed as.
-void ft_describe_run(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
-                     const ft_table *rounds);
+void ft_write_run_header(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
+                         const ft_table *rounds);
 
 // Collective.
 ft_status ft_write_result(ft_run *run, int64_t resumed_from, ft_error *error);

@@ -17,7 +17,7 @@ static void reset_plan(ft_run *run) {
     ft_pipeline *pipeline = run->pipeline;
     ft_round *round = &pipeline->round;
     round->number = run->round + 1;
-    round->as_round = ft_recipe_inserts(run->recipe, round->number)
+    round->as_round = ft_round_is_inserted(run->recipe, round->number)
                           ? round->number
                           : ft_recipe_training_round(run->recipe, round->number);
     round->holdings = pipeline->declaration.training;
@@ -36,7 +36,7 @@ static void reset_plan(ft_run *run) {
 
 void ft_plan_round(ft_run *run) {
     ft_round *round = &run->pipeline->round;
-    ft_run_enter(run, FT_TRAIN_PHASE);
+    ft_run_enter_phase(run, FT_TRAIN_PHASE);
     reset_plan(run);
     FT_RUN_STAGES(run->pipeline, plan, round);
     round->lr = ft_recipe_step(run->recipe, round->as_round).lr * (float)round->rate;
@@ -49,10 +49,10 @@ void ft_plan_round(ft_run *run) {
 
 void ft_weigh_cohort(ft_run *run) {
     ft_round *round = &run->pipeline->round;
-    ft_run_enter(run, FT_REDUCE_PHASE);
+    ft_run_enter_phase(run, FT_REDUCE_PHASE);
     for (int64_t i = 0; i < round->members; i++)
-        ft_state_host(&run->state, run->members[i].client, run->members[i].rank);
-    ft_run_enter(run, FT_TRAIN_PHASE);
+        ft_state_move_to_rank(&run->state, run->members[i].client, run->members[i].rank);
+    ft_run_enter_phase(run, FT_TRAIN_PHASE);
     FT_RUN_STAGES(run->pipeline, weigh, round);
     ft_normalise_weights(run->members, &round->members);
 }
@@ -89,9 +89,9 @@ static void train_cohort(ft_run *run, ft_wide *tallies, ft_journal *journal) {
 static void reduce(ft_run *run, ft_wide *tallies) {
     const ft_round *round = &run->pipeline->round;
     tallies[SAMPLES] += run->polled_samples;
-    ft_run_enter(run, FT_WAIT_PHASE);
+    ft_run_enter_phase(run, FT_WAIT_PHASE);
     ft_comm_barrier(run->comm);
-    ft_run_enter(run, FT_REDUCE_PHASE);
+    ft_run_enter_phase(run, FT_REDUCE_PHASE);
     ft_comm_sum(run->comm, run->sums, run->size);
     ft_comm_sum_wide(run->comm, tallies, TALLIES);
     ft_fixed_take(run->sums, run->update, run->size);
@@ -142,7 +142,7 @@ ft_status ft_play_round(ft_run *run, ft_journal *journal, ft_error *error) {
 
     run->diverged = !conclude(run, tallies);
     FT_TRY(ft_pipeline_status(run->pipeline, run->comm, error));
-    ft_run_enter(run, FT_CHECKPOINT_PHASE);
+    ft_run_enter_phase(run, FT_CHECKPOINT_PHASE);
     if (run->diverged)
         return FT_OK;
     run->round++;

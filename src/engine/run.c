@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "nn/vector.h"
 
-ft_parent ft_request_place(const ft_request *request) {
+ft_parent ft_request_as_parent(const ft_request *request) {
     return (ft_parent){.recipe = request->recipe,
                        .name = request->name,
                        .folder = request->folder,
@@ -31,7 +31,7 @@ void ft_add_noise(const ft_round *round, float *vector, float deviation, const f
     ft_clear_padding(ft_run_of(round), vector);
 }
 
-void ft_keep_solved(ft_round *round, double *numbers, int64_t count) {
+void ft_store_solver_output(ft_round *round, double *numbers, int64_t count) {
     ft_run *run = ft_run_of(round);
     if (run->solved.recipe != run->recipe || run->solved.count != count)
         memcpy(run->solved.numbers, numbers, count * sizeof *numbers);
@@ -40,7 +40,7 @@ void ft_keep_solved(ft_round *round, double *numbers, int64_t count) {
     run->solved.count = count;
 }
 
-void ft_run_enter(ft_run *run, ft_phase phase) {
+void ft_run_enter_phase(ft_run *run, ft_phase phase) {
     const double now = ft_now();
     run->seconds[run->phase] += now - run->phase_start;
     run->phase = phase;
@@ -48,7 +48,7 @@ void ft_run_enter(ft_run *run, ft_phase phase) {
 }
 
 void ft_run_note_progress(ft_run *run) {
-    ft_run_enter(run, run->phase);
+    ft_run_enter_phase(run, run->phase);
     int64_t microseconds[FT_PHASES];
     for (int phase = 0; phase < FT_PHASES; phase++)
         microseconds[phase] = llround(run->seconds[phase] * 1e6);

@@ -40,7 +40,7 @@ struct ft_run {
         const ft_recipe *recipe; // that they were solved for
         int64_t count;
         double numbers[FT_MAX_SOLVED];
-    } solved; // see ft_keep_solved
+    } solved; // see ft_store_solver_output
 
     // The round being played.
     ft_member *members;
@@ -68,12 +68,12 @@ static inline ft_run *ft_run_of(const ft_round *round) {
 }
 
 // The request's own run, after its last round.
-ft_parent ft_request_place(const ft_request *request);
+ft_parent ft_request_as_parent(const ft_request *request);
 
 void ft_clear_padding(const ft_run *run, float *vector);
 
 // Charges the time from now on to a phase.
-void ft_run_enter(ft_run *run, ft_phase phase);
+void ft_run_enter_phase(ft_run *run, ft_phase phase);
 
 // Collective. Brings the last entry of the provenance up to date.
 void ft_run_note_progress(ft_run *run);

@@ -78,12 +78,12 @@ static bool deal_state(ft_run *run, int64_t client, const float *row, bool is_ne
     if (client < 0)
         return false;
     ft_state *state = &run->state;
-    ft_state_host(state, client, 0);
+    ft_state_move_to_rank(state, client, 0);
     if (run->leads) {
         ft_slots_pack(&run->pipeline->slots, row, state->clients[client].values);
         state->clients[client].values[state->size - 1] = is_new ? 0 : 1;
     }
-    ft_state_host(state, client, (int)(state->live_count % ft_comm_size(run->comm)));
+    ft_state_move_to_rank(state, client, (int)(state->live_count % ft_comm_size(run->comm)));
     return true;
 }
 
@@ -164,6 +164,6 @@ ft_status ft_snapshot_load(ft_run *run, const ft_parent *stored, bool own, bool 
                          error));
     ft_comm_broadcast(run->comm, &run->solved, sizeof run->solved, 0);
     run->solved.recipe = stored->recipe;
-    FT_TRY(ft_run_adopt(run, stored->recipe, error));
+    FT_TRY(ft_run_set_recipe(run, stored->recipe, error));
     return load(run, &found, error);
 }

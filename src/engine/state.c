@@ -6,7 +6,7 @@ ft_state ft_state_create(ft_arena *arena, const ft_comm *comm, size_t size, int6
     return (ft_state){.arena = arena,
                       .comm = comm,
                       .size = size,
-                      .clients = FT_NEW(arena, ft_hosted, clients),
+                      .clients = FT_NEW(arena, ft_client_state, clients),
                       .live = FT_NEW(arena, int32_t, clients),
                       .changed = FT_NEW(arena, int32_t, clients)};
 }
@@ -26,7 +26,7 @@ void ft_state_reshape(ft_state *state, const ft_slots *before, const ft_slots *a
     state->size = after->client_size;
     state->spare = NULL;
     for (int64_t i = 0; i < state->live_count; i++) {
-        ft_hosted *hosted = &state->clients[state->live[i]];
+        ft_client_state *hosted = &state->clients[state->live[i]];
         if (!hosted->values)
             continue;
         float *values = FT_NEW(state->arena, float, state->size);
@@ -50,7 +50,7 @@ static float *take_buffer(ft_state *state) {
     return memset(buffer, 0, state->size * sizeof(float));
 }
 
-static void give_up_buffer(ft_state *state, ft_hosted *hosted) {
+static void give_up_buffer(ft_state *state, ft_client_state *hosted) {
     memcpy(hosted->values, &state->spare, sizeof state->spare);
     state->spare = hosted->values;
     hosted->values = NULL;
@@ -62,10 +62,10 @@ static void note_change(ft_state *state, int64_t client) {
     state->clients[client].changed = true;
 }
 
-void ft_state_host(ft_state *state, int64_t client, int rank) {
+void ft_state_move_to_rank(ft_state *state, int64_t client, int rank) {
     if (state->size == 0)
         return;
-    ft_hosted *hosted = &state->clients[client];
+    ft_client_state *hosted = &state->clients[client];
     const bool is_new = !hosted->live, mine = rank == ft_comm_rank(state->comm);
     if (mine && !hosted->values)
         hosted->values = take_buffer(state);
@@ -81,19 +81,19 @@ void ft_state_host(ft_state *state, int64_t client, int rank) {
 }
 
 void ft_state_clear(ft_state *state, int64_t client) {
-    ft_hosted *hosted = &state->clients[client];
+    ft_client_state *hosted = &state->clients[client];
     if (hosted->values)
         memset(hosted->values, 0, state->size * sizeof *hosted->values);
     if (hosted->live)
         note_change(state, client);
 }
 
-void ft_state_change_all(ft_state *state) {
+void ft_state_mark_all_changed(ft_state *state) {
     for (int64_t i = 0; i < state->live_count; i++)
         note_change(state, state->live[i]);
 }
 
-void ft_state_forget_changes(ft_state *state) {
+void ft_state_mark_unchanged(ft_state *state) {
     while (state->changed_count > 0)
         state->clients[state->changed[--state->changed_count]].changed = false;
 }

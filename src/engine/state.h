@@ -10,14 +10,14 @@ typedef struct {
     int32_t host;
     bool live;    // it has a state
     bool changed; // since the last snapshot
-} ft_hosted;
+} ft_client_state;
 
 // Every rank knows where every state is.
 typedef struct {
     ft_arena *arena;
     const ft_comm *comm;
     size_t size; // floats in one state
-    ft_hosted *clients;
+    ft_client_state *clients;
     int32_t *live, *changed; // lists of clients
     int64_t live_count, changed_count;
     void *spare; // a list of the buffers that moved away
@@ -30,12 +30,12 @@ void ft_state_reshape(ft_state *state, const ft_slots *before, const ft_slots *a
 
 // Collective. Brings a client's state to a rank, or starts it there as zeros, and notes that it is
 // about to change. Does nothing when clients have no slots.
-void ft_state_host(ft_state *state, int64_t client, int rank);
+void ft_state_move_to_rank(ft_state *state, int64_t client, int rank);
 
 // Collective. Makes a client new again.
 void ft_state_clear(ft_state *state, int64_t client);
 
-void ft_state_change_all(ft_state *state);
-void ft_state_forget_changes(ft_state *state);
+void ft_state_mark_all_changed(ft_state *state);
+void ft_state_mark_unchanged(ft_state *state);
 
 #endif

@@ -64,7 +64,7 @@ void *ft_suite_context(const ft_round *round, const char *name);
 // A few numbers that a solver found. They are stored with the run, and when the run is restored the
 // stored ones replace them, so that another build of the solver cannot change it.
 enum { FT_MAX_SOLVED = 4 };
-void ft_keep_solved(ft_round *round, double *numbers, int64_t count);
+void ft_store_solver_output(ft_round *round, double *numbers, int64_t count);
 
 // For the other hooks.
 

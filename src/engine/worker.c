@@ -150,6 +150,6 @@ const float *ft_worker_deploy(ft_worker *worker, int64_t client, int64_t round) 
 }
 
 int ft_deploying_rank(const ft_run *run, int64_t client) {
-    const ft_hosted *hosted = &run->state.clients[client];
+    const ft_client_state *hosted = &run->state.clients[client];
     return hosted->live ? hosted->host : (int)(client % ft_comm_size(run->comm));
 }

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "incentives/terms.h"
 
-const char *ft_payments_obstacle(ft_arena *arena, int64_t players) {
+const char *ft_why_payments_fail(ft_arena *arena, int64_t players) {
     if (players >= 3)
         return NULL;
     return ft_format(arena,
@@ -13,7 +13,7 @@ const char *ft_payments_obstacle(ft_arena *arena, int64_t players) {
                      players);
 }
 
-const char *ft_reply_obstacle(ft_arena *arena, int64_t players, double lambda) {
+const char *ft_why_noisy_reply_fails(ft_arena *arena, int64_t players, double lambda) {
     const double others = (double)(players - 1);
     if (players < 2)
         return "the noisy reply needs at least 2 players";
@@ -64,7 +64,7 @@ static ft_status check_attack(const ft_declaration *declaration, const ft_incent
     if (!terms->has_attack)
         return FT_OK;
     if (terms->mechanism_type == FT_NOISY_REPLY) {
-        const char *obstacle = ft_reply_obstacle(
+        const char *obstacle = ft_why_noisy_reply_fails(
             declaration->arena, players_of(&declaration->setup), terms->attack.lambda);
         if (obstacle)
             return FT_REFUSE(error, "lambda", "%s", obstacle);
@@ -82,7 +82,7 @@ static ft_status check_mechanism(const ft_declaration *declaration, const ft_inc
     if (terms->mechanism_type == FT_NOISY_REPLY)
         return check_own_models(declaration, "", "noisy-reply", error);
     ft_forbid_facts(declaration->round, FT_SENDS_NOTHING, "clients pay for their messages");
-    const char *obstacle = ft_payments_obstacle(declaration->arena, players_of(setup));
+    const char *obstacle = ft_why_payments_fail(declaration->arena, players_of(setup));
     if (obstacle)
         return FT_REFUSE(error, "", "in each round%s, %s",
                          ft_recipe_train(setup->recipe)->exclude.count

@@ -6,7 +6,7 @@ double ft_error_alone(const ft_estimation *game) {
     return game->sampling + game->heterogeneity;
 }
 
-void ft_total_attacks(ft_estimation *game) {
+void ft_update_attack_totals(ft_estimation *game) {
     game->noise_total = game->bias_total = 0;
     for (const ft_strategy *each = game->strategies; each < game->strategies + game->players;
          each++) {
@@ -43,8 +43,8 @@ double ft_error_of(const ft_estimation *game, int64_t player) {
            gsl_pow_2(1 - own->defence) * corruption;
 }
 
-ft_payoffs ft_settle(const ft_estimation *game, int64_t player, double error, double rival_errors,
-                     double deviation, double rival_deviations) {
+ft_payoffs ft_payoffs_from_errors(const ft_estimation *game, int64_t player, double error,
+                                  double rival_errors, double deviation, double rival_deviations) {
     const double rivals = (double)(game->players - 1), rival_error = rival_errors / rivals;
     const double refund = game->redistribute ? rival_deviations / rivals : 0;
     const double payment =
@@ -61,15 +61,15 @@ ft_payoffs ft_payoffs_of(const ft_estimation *game, int64_t player) {
         errors += rival == player ? 0 : ft_error_of(game, rival);
         deviations += rival == player ? 0 : deviation_of(game, rival);
     }
-    return ft_settle(game, player, ft_error_of(game, player), errors, deviation_of(game, player),
-                     deviations);
+    return ft_payoffs_from_errors(game, player, ft_error_of(game, player), errors,
+                                  deviation_of(game, player), deviations);
 }
 
 void ft_make_honest(ft_estimation *game) {
     const double defence = game->mechanism == FT_NOISY_REPLY ? ft_honest_defence(game->penalty) : 0;
     for (int64_t player = 0; player < game->players; player++)
         game->strategies[player] = (ft_strategy){.defence = defence};
-    ft_total_attacks(game);
+    ft_update_attack_totals(game);
 }
 
 ft_estimation ft_honest_game(ft_arena *arena, const ft_estimation *game) {

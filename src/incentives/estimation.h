@@ -35,13 +35,13 @@ typedef struct {
 // estimation.c: expectations in closed form.
 
 double ft_error_alone(const ft_estimation *game);
-void ft_total_attacks(ft_estimation *game); // after any change of noise or bias
+void ft_update_attack_totals(ft_estimation *game); // after any change of noise or bias
 double ft_error_of(const ft_estimation *game, int64_t player);
 ft_payoffs ft_payoffs_of(const ft_estimation *game, int64_t player);
 
 // From a player's error and squared deviation, and the sums of these over its rivals.
-ft_payoffs ft_settle(const ft_estimation *game, int64_t player, double error, double rival_errors,
-                     double deviation, double rival_deviations);
+ft_payoffs ft_payoffs_from_errors(const ft_estimation *game, int64_t player, double error,
+                                  double rival_errors, double deviation, double rival_deviations);
 
 // The same game with strategies of its own, in which everyone is honest.
 ft_estimation ft_honest_game(ft_arena *arena, const ft_estimation *game);
@@ -63,8 +63,8 @@ double ft_joining_gain(const ft_estimation *game, double lambda);
 double ft_joining_lambda(const ft_estimation *game);
 
 // Leaves the strategies at the equilibrium, or where the search for one ended.
-typedef enum { FT_FINITE, FT_AT_THE_LIMIT, FT_RESTLESS } ft_equilibrium;
-ft_equilibrium ft_find_equilibrium(ft_arena *arena, ft_estimation *game);
+typedef enum { FT_FINITE, FT_AT_THE_LIMIT, FT_NOT_CONVERGED } ft_search_result;
+ft_search_result ft_find_equilibrium(ft_arena *arena, ft_estimation *game);
 
 // simulation.c. Collective; the first player's payoffs have the same bits on any number of ranks.
 void ft_simulate(const ft_comm *comm, const ft_estimation *game, int64_t dimension, int64_t plays,

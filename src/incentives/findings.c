@@ -13,7 +13,7 @@ static double payment_threshold(ft_estimation game, bool redistribute) {
 
 static double noise_threshold(ft_arena *arena, ft_estimation game, int64_t player) {
     game.mechanism = FT_NOISY_REPLY;
-    const bool hopeless = ft_reply_obstacle(arena, game.players, game.lambda[player]);
+    const bool hopeless = ft_why_noisy_reply_fails(arena, game.players, game.lambda[player]);
     return hopeless ? INFINITY : ft_honesty_threshold(&game, player);
 }
 
@@ -29,14 +29,14 @@ static void add_players(ft_solution *solution, const ft_estimation *game) {
     }
 }
 
-void ft_find_thresholds(ft_solution *solution, const ft_estimation *game, bool for_each_player) {
+void ft_add_thresholds(ft_solution *solution, const ft_estimation *game, bool for_each_player) {
     ft_arena *arena = solution->arena;
     int64_t boldest = 0; // who minds its own error least
     for (int64_t player = 1; player < game->players; player++)
         boldest = game->lambda[player] < game->lambda[boldest] ? player : boldest;
     const double lambda = game->lambda[boldest];
-    const char *obstacles[] = {ft_payments_obstacle(arena, game->players),
-                               ft_reply_obstacle(arena, game->players, lambda)};
+    const char *obstacles[] = {ft_why_payments_fail(arena, game->players),
+                               ft_why_noisy_reply_fails(arena, game->players, lambda)};
     const ft_estimation honest = ft_honest_game(arena, game);
     ft_solution_add(solution, "alone_error", ft_error_alone(game), "of a player who works alone");
     ft_solution_add(solution, "honest_error", ft_error_of(&honest, 0), "when all are honest");
@@ -58,8 +58,7 @@ void ft_find_thresholds(ft_solution *solution, const ft_estimation *game, bool f
             ft_solution_note(solution, ft_format(arena, "Note: %s.", obstacles[i]));
 }
 
-void ft_find_payoffs(ft_solution *solution, const ft_estimation *game,
-                     const ft_payoffs *simulated) {
+void ft_add_payoffs(ft_solution *solution, const ft_estimation *game, const ft_payoffs *simulated) {
     static const char *const names[FT_OUTCOMES][2] = {
         [FT_OWN_ERROR] = {"own_error", "player 1's mean squared error, under the given strategies"},
         [FT_RIVAL_ERROR] = {"rival_error", "the mean of its rivals' errors"},
@@ -79,7 +78,7 @@ void ft_find_payoffs(ft_solution *solution, const ft_estimation *game,
 }
 
 static void add_equilibrium(ft_solution *solution, ft_estimation *game) {
-    const ft_equilibrium found = ft_find_equilibrium(solution->arena, game);
+    const ft_search_result found = ft_find_equilibrium(solution->arena, game);
     const ft_strategy *first = game->strategies;
     ft_solution_add(solution, "finite_equilibrium", found == FT_FINITE, "1 if one was found");
     if (found == FT_FINITE) {
@@ -102,7 +101,7 @@ static void add_equilibrium(ft_solution *solution, ft_estimation *game) {
     }
 }
 
-void ft_find_responses(ft_solution *solution, ft_estimation *game) {
+void ft_add_best_responses(ft_solution *solution, ft_estimation *game) {
     double reward = 0;
     const ft_strategy best = ft_best_strategy(game, 0, &reward);
     const double limit = ft_attack_limit(game, 0);

@@ -5,12 +5,12 @@
 #include "engine/game.h"
 #include "incentives/estimation.h"
 
-void ft_find_thresholds(ft_solution *solution, const ft_estimation *game, bool for_each_player);
+void ft_add_thresholds(ft_solution *solution, const ft_estimation *game, bool for_each_player);
 
 // `simulated` is NULL, or the simulation's mean and then its standard error.
-void ft_find_payoffs(ft_solution *solution, const ft_estimation *game, const ft_payoffs *simulated);
+void ft_add_payoffs(ft_solution *solution, const ft_estimation *game, const ft_payoffs *simulated);
 
 // Leaves the game's strategies changed.
-void ft_find_responses(ft_solution *solution, ft_estimation *game);
+void ft_add_best_responses(ft_solution *solution, ft_estimation *game);
 
 #endif

@@ -57,7 +57,8 @@ static ft_status check_lists(const options *chosen, ft_error *error) {
 
 static ft_status check_reply(ft_arena *arena, const options *chosen, ft_error *error) {
     for (int64_t i = 0; i < chosen->lambda.count; i++) {
-        const char *obstacle = ft_reply_obstacle(arena, chosen->players, chosen->lambda.values[i]);
+        const char *obstacle =
+            ft_why_noisy_reply_fails(arena, chosen->players, chosen->lambda.values[i]);
         if (obstacle)
             return FT_REFUSE(error, "lambda", "%s", obstacle);
     }
@@ -80,7 +81,7 @@ static ft_status check(ft_arena *arena, const options *chosen, ft_error *error) 
                          draws, MAX_DRAWS);
     if (chosen->mechanism == FT_NO_MECHANISM && chosen->penalty > 0)
         return FT_REFUSE(error, "penalty", "a penalty needs a mechanism: payments or noisy-reply");
-    const char *obstacle = ft_payments_obstacle(arena, chosen->players);
+    const char *obstacle = ft_why_payments_fail(arena, chosen->players);
     if (chosen->mechanism == FT_PAYMENTS && obstacle)
         return FT_REFUSE(error, "players", "%s", obstacle);
     return chosen->mechanism == FT_NOISY_REPLY ? check_reply(arena, chosen, error) : FT_OK;
@@ -107,7 +108,7 @@ static ft_estimation game_of(ft_arena *arena, const options *chosen) {
         if (i < chosen->defence.count)
             strategy->defence = chosen->defence.values[i];
     }
-    ft_total_attacks(&game);
+    ft_update_attack_totals(&game);
     return game;
 }
 
@@ -120,9 +121,9 @@ static ft_status solve(const ft_comm *comm, const ft_choice *choice, ft_solution
     if (chosen->plays > 0)
         ft_simulate(comm, &game, chosen->dimension, chosen->plays, (uint64_t)chosen->seed,
                     &simulated[0], &simulated[1]);
-    ft_find_thresholds(solution, &game, chosen->lambda.count > 1);
-    ft_find_payoffs(solution, &game, chosen->plays > 0 ? simulated : NULL);
-    ft_find_responses(solution, &game);
+    ft_add_thresholds(solution, &game, chosen->lambda.count > 1);
+    ft_add_payoffs(solution, &game, chosen->plays > 0 ? simulated : NULL);
+    ft_add_best_responses(solution, &game);
     return FT_OK;
 }
 

@@ -45,7 +45,7 @@ double ft_best_defence(ft_estimation *game, int64_t player) {
 }
 
 static double defended_reward(const player_in_game *at) {
-    ft_total_attacks(at->game);
+    ft_update_attack_totals(at->game);
     strategy_at(at)->defence = ft_best_defence(at->game, at->player);
     return reward_at(at);
 }
@@ -72,7 +72,7 @@ ft_strategy ft_best_strategy(ft_estimation *game, int64_t player, double *reward
         reward_with_noise(ft_argmax((gsl_function){reward_with_noise, &at}, 0, limit, slack), &at);
     const ft_strategy best = *strategy_at(&at);
     *strategy_at(&at) = before;
-    ft_total_attacks(game);
+    ft_update_attack_totals(game);
     return best;
 }
 
@@ -81,7 +81,7 @@ static double gain_from_more_noise(const player_in_game *at) {
     const double before = reward_at(at), n = (double)at->game->players;
     ft_strategy *own = strategy_at(at);
     own->noise = sqrt(2 * own->noise * own->noise + n * n * ft_error_alone(at->game));
-    ft_total_attacks(at->game);
+    ft_update_attack_totals(at->game);
     return reward_at(at) - before;
 }
 
@@ -148,14 +148,14 @@ static bool sweep(ft_estimation *game, ft_strategy *next, double tolerance) {
     }
     for (int64_t player = 0; player < game->players; player++)
         game->strategies[player] = next[player];
-    ft_total_attacks(game);
+    ft_update_attack_totals(game);
     return moves;
 }
 
 static void play_alike(ft_estimation *game, double noise) {
     for (int64_t player = 0; player < game->players; player++)
         game->strategies[player] = (ft_strategy){.noise = noise};
-    ft_total_attacks(game);
+    ft_update_attack_totals(game);
     const double defence = ft_best_defence(game, 0);
     for (int64_t player = 0; player < game->players; player++)
         game->strategies[player].defence = defence;
@@ -177,16 +177,16 @@ static bool find_standoff(ft_estimation *game, ft_strategy *next) {
     return !sweep(game, next, 1e-6);
 }
 
-ft_equilibrium ft_find_equilibrium(ft_arena *arena, ft_estimation *game) {
+ft_search_result ft_find_equilibrium(ft_arena *arena, ft_estimation *game) {
     ft_strategy *next = FT_NEW(arena, ft_strategy, game->players);
     ft_make_honest(game);
     if (!sweep(game, next, 1e-12))
         return FT_FINITE;
     if (game->mechanism == FT_PAYMENTS && game->penalty > 0)
-        return find_standoff(game, next) ? FT_FINITE : FT_RESTLESS;
+        return find_standoff(game, next) ? FT_FINITE : FT_NOT_CONVERGED;
     // Otherwise whoever gains by an attack gains more by a larger one.
     for (int i = 0; i < MAX_SWEEPS; i++)
         if (!sweep(game, next, 1e-12))
             return FT_AT_THE_LIMIT;
-    return FT_RESTLESS;
+    return FT_NOT_CONVERGED;
 }

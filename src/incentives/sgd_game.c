@@ -9,7 +9,7 @@
 typedef struct {
     int64_t players, rounds;
     double curvature, variance, distance, lr, lr_inverse_decay, noise, penalty, lambda;
-    ft_schedule schedule;
+    ft_penalty_schedule schedule;
 } options;
 
 #define OPTION(...) FT_OPTION(options, __VA_ARGS__)
@@ -54,7 +54,7 @@ static ft_status solve(const ft_comm *comm, const ft_choice *choice, ft_solution
     (void)comm;
     const options *chosen = choice->options;
     const double n = (double)chosen->players, h = chosen->curvature;
-    const char *obstacle = ft_payments_obstacle(solution->arena, chosen->players);
+    const char *obstacle = ft_why_payments_fail(solution->arena, chosen->players);
     if (obstacle)
         return FT_REFUSE(error, "players", "%s", obstacle);
     if (chosen->lr * h > 2)

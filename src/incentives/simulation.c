@@ -64,7 +64,8 @@ static ft_payoffs play(const ft_estimation *game, int64_t dimension, player_stat
         errors += error_of(game, states, rival);
         deviations += states[rival].deviation;
     }
-    return ft_settle(game, 0, error_of(game, states, 0), errors, states->deviation, deviations);
+    return ft_payoffs_from_errors(game, 0, error_of(game, states, 0), errors, states->deviation,
+                                  deviations);
 }
 
 void ft_simulate(const ft_comm *comm, const ft_estimation *game, int64_t dimension, int64_t plays,

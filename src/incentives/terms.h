@@ -5,12 +5,12 @@
 #include "robustness/attack.h"
 
 typedef enum { FT_NO_MECHANISM, FT_PAYMENTS, FT_NOISY_REPLY } ft_mechanism_type;
-typedef enum { FT_CONSTANT_SCHEDULE, FT_CONVEX_SCHEDULE } ft_schedule;
+typedef enum { FT_CONSTANT_SCHEDULE, FT_CONVEX_SCHEDULE } ft_penalty_schedule;
 
 typedef struct {
     double penalty, curvature;
     bool redistribute;
-    ft_schedule schedule;
+    ft_penalty_schedule schedule;
 } ft_mechanism_options;
 
 // Options that a choice lacks are zeros.
@@ -27,8 +27,8 @@ ft_incentive_terms ft_incentive_terms_of(const ft_recipe *recipe);
 ft_status ft_check_incentives(ft_declaration *declaration, ft_error *error);
 
 // Why no penalty makes honesty an equilibrium; or NULL when some does.
-const char *ft_payments_obstacle(ft_arena *arena, int64_t players);
-const char *ft_reply_obstacle(ft_arena *arena, int64_t players, double lambda);
+const char *ft_why_payments_fail(ft_arena *arena, int64_t players);
+const char *ft_why_noisy_reply_fails(ft_arena *arena, int64_t players, double lambda);
 
 // The weight that an honest player best gives its own estimate under the noisy reply.
 static inline double ft_honest_defence(double penalty) {

@@ -30,11 +30,11 @@ double ft_gaussian_epsilon(double mu, double delta) {
     const ft_bracket range = {fmax(-given.mu / 2, -40), sqrt(-2 * ft_log(delta))};
     if (excess_delta(range.low, &given) <= 0)
         return 0;
-    return given.mu * (ft_narrow(excess_delta, &given, range, 1e-13).high + given.mu / 2);
+    return given.mu * (ft_narrow_bracket(excess_delta, &given, range, 1e-13).high + given.mu / 2);
 }
 
 // c^(T - K) (1 - c^K) / (1 - c) sqrt((1 - c^2) / (1 - c^2T))
-double ft_hidden_factor(double contraction, int64_t used, int64_t rounds) {
+double ft_final_model_factor(double contraction, int64_t used, int64_t rounds) {
     if (used == 0)
         return 0;
     const double rate = ft_log(contraction);
@@ -119,9 +119,10 @@ static double excess_chance(double epsilon, void *parameters) {
 double ft_audit_epsilon(int64_t canaries, int64_t guesses, int64_t right, double delta) {
     ft_arena *arena = ft_arena_create();
     audit seen = {canaries, guesses, right, delta, FT_NEW(arena, double, guesses + 1)};
-    const double epsilon = excess_chance(0, &seen) >= 0
-                               ? 0
-                               : ft_narrow(excess_chance, &seen, (ft_bracket){0, 30}, 1e-12).low;
+    const double epsilon =
+        excess_chance(0, &seen) >= 0
+            ? 0
+            : ft_narrow_bracket(excess_chance, &seen, (ft_bracket){0, 30}, 1e-12).low;
     ft_arena_destroy(arena);
     return epsilon;
 }

@@ -10,7 +10,7 @@ double ft_gaussian_epsilon(double mu, double delta);
 
 // What multiplies one round's mu for an observer of the last of `rounds` models, when a record is
 // used in the first `used` and the noiseless step is Lipschitz with a constant below 1.
-double ft_hidden_factor(double contraction, int64_t used, int64_t rounds);
+double ft_final_model_factor(double contraction, int64_t used, int64_t rounds);
 
 enum { FT_HIGHEST_ORDER = 256 };
 

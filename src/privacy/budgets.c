@@ -99,7 +99,7 @@ static ft_status meet(ft_terms *terms, double target, ft_error *error) {
     if (at.reached >= target || overshoot(REACH, &at) <= 0)
         return at.status;
     at.rounds = false;
-    const double low = ft_narrow(overshoot, &at, (ft_bracket){-REACH, REACH}, 1e-14).low;
+    const double low = ft_narrow_bracket(overshoot, &at, (ft_bracket){-REACH, REACH}, 1e-14).low;
     at.rounds = true;
     // Rounding may overshoot, and epsilon jumps where activation is lost. So step down, ever
     // further, until the rounded budgets keep the promise.

@@ -98,7 +98,7 @@ void ft_canaries_plant(ft_canaries *canaries, const ft_client *client,
     }
 }
 
-void ft_canaries_watch(ft_canaries *canaries, ft_client *client, const float *sum) {
+void ft_canaries_observe(ft_canaries *canaries, ft_client *client, const float *sum) {
     const ft_terms *terms = canaries->terms;
     const double midway =
         terms->mechanism == FT_SAMPLED_BATCHES ? ft_sampling_rate(terms, client->rows) / 2 : 0;

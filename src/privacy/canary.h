@@ -17,7 +17,7 @@ int64_t ft_canary_count(const ft_canaries *canaries);
 // Before and after the noise is added to a client's sum of gradients.
 void ft_canaries_plant(ft_canaries *canaries, const ft_client *client,
                        const ft_gradient_request *request);
-void ft_canaries_watch(ft_canaries *canaries, ft_client *client, const float *sum);
+void ft_canaries_observe(ft_canaries *canaries, ft_client *client, const float *sum);
 
 // Collective, at the end of a round.
 void ft_canaries_collect(ft_canaries *canaries, ft_round *round);

@@ -105,7 +105,7 @@ double ft_contraction(const ft_terms *terms) {
                 fabs(1 - lr * (terms->highest_curvature + inward)));
 }
 
-const char *ft_why_not_activated(ft_arena *arena, const ft_terms *terms) {
+const char *ft_why_no_final_bound(ft_arena *arena, const ft_terms *terms) {
     if (terms->no_certificate || ft_contraction(terms) < 1)
         return terms->no_certificate;
     const ft_train_options *train = ft_recipe_train(terms->setup.recipe);

@@ -126,7 +126,7 @@ static ft_status check_ancestors(ft_arena *arena, const ft_recipe *recipe, ft_er
     return FT_OK;
 }
 
-ft_status ft_check_coverage(ft_declaration *declaration, ft_error *error) {
+ft_status ft_check_accountant_covers(ft_declaration *declaration, ft_error *error) {
     const ft_setup *setup = &declaration->setup;
     FT_TRY(check_company(declaration, error));
     FT_TRY(

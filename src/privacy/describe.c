@@ -127,7 +127,7 @@ void ft_describe_accounts(const ft_terms *terms, const ft_results *results) {
     *relation = diverged ? "none" : neighbours(terms);
     if (diverged)
         return;
-    const char *fallback = ft_why_not_activated(summary->arena, terms);
+    const char *fallback = ft_why_no_final_bound(summary->arena, terms);
     *delta = terms->options->delta;
     *final_bound = terms->no_pooling ? "server" : fallback ? "models" : "hidden-state";
     *not_activated = fallback ? fallback : "";

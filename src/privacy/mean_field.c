@@ -32,7 +32,7 @@ static double term_at_share(double share, void *parameters) {
 static double share_above(const moment *of, double budget) {
     const double *ends = of->population->rules->beta.values;
     const double beta =
-        ft_pressure(of->population, of->field) / (of->population->scale * budget * budget);
+        ft_noise_cost(of->population, of->field) / (of->population->scale * budget * budget);
     return fmin(fmax(ft_log(beta / ends[0]) / ft_log(ends[1] / ends[0]), 0), 1);
 }
 
@@ -79,7 +79,7 @@ void ft_mean_field_budgets(const ft_population *population, double mean, double 
 ft_status ft_solve_mean_field(const ft_population *population, double *budgets,
                               ft_equilibrium *found, ft_error *error) {
     const gsl_function excess = {field_excess, (void *)population};
-    const double mean = ft_settle_mean(population, excess);
+    const double mean = ft_solve_for_mean(population, excess);
     *found = (ft_equilibrium){mean, isnan(mean) ? NAN : fabs(GSL_FN_EVAL(&excess, ft_log(mean)))};
     ft_mean_field_budgets(population, mean, budgets);
     return ft_accept_equilibrium("the mean-field equilibrium", *found, error);
@@ -87,7 +87,7 @@ ft_status ft_solve_mean_field(const ft_population *population, double *budgets,
 
 // To first order a free budget moves by gamma b (gap - b / N) / 2A, where A = a + gamma m.
 double ft_scaled_gap_limit(const ft_population *population, double mean_field) {
-    const double slope = population->rules->gamma / (2 * ft_pressure(population, mean_field));
+    const double slope = population->rules->gamma / (2 * ft_noise_cost(population, mean_field));
     const double first = expect((moment){population, mean_field, .power = 1, .free_only = true});
     const double second = expect((moment){population, mean_field, .power = 2, .free_only = true});
     return (0 - slope * second) / (1 - slope * first);

@@ -11,7 +11,7 @@ static void check_plan(void *context, ft_round *round) {
         round->as_round == ft_recipe_training_round(recipe, round->number) &&
         round->cohort_size == ft_amount_of(ft_recipe_train(recipe)->cohort, round->clients);
     if (round->cohort_size > 0 && (round->holdings != terms->training ||
-                                   (!is_usual && !ft_recipe_inserts(recipe, round->number))))
+                                   (!is_usual && !ft_round_is_inserted(recipe, round->number))))
         ft_fail(round, "the privacy accounts do not cover those who train in round %lld",
                 (long long)round->number);
 }
@@ -58,7 +58,7 @@ static void add_noise(void *context, ft_client *client, ft_gradient_request *req
     const double multiplier = ft_noise_multiplier(terms, ft_budget_of(terms, client->id));
     ft_add_noise(round, sum, (float)(terms->clip * multiplier), &noise);
     if (canaries)
-        ft_canaries_watch(canaries, client, sum);
+        ft_canaries_observe(canaries, client, sum);
     // By the expected size of the batch, since its true size is private.
     ft_vector_combine(sum, 1 / (float)request->expected, sum, 0, sum, client->size);
 }

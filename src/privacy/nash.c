@@ -48,7 +48,7 @@ static double nash_excess(double log_mean, void *parameters) {
 ft_status ft_solve_nash(const ft_population *population, double *budgets, ft_equilibrium *found,
                         ft_error *error) {
     const double mean =
-        ft_settle_mean(population, (gsl_function){nash_excess, &(guess){population, budgets}});
+        ft_solve_for_mean(population, (gsl_function){nash_excess, &(guess){population, budgets}});
     *found = isnan(mean) ? (ft_equilibrium){NAN, NAN} : judge_nash(population, budgets);
     return ft_accept_equilibrium("the Nash equilibrium", *found, error);
 }
@@ -99,7 +99,7 @@ typedef struct {
 static cost cost_of(const ft_population *population, const double *budgets, double mean,
                     int64_t i) {
     return (cost){population->scale * population->beta[i] * budgets[i],
-                  ft_pressure(population, others(population, mean, budgets[i])) / budgets[i]};
+                  ft_noise_cost(population, others(population, mean, budgets[i])) / budgets[i]};
 }
 
 // Written as a difference, since gains fall as 1 / N^2 and would be lost in the cost's rounding.

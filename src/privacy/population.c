@@ -47,7 +47,7 @@ double ft_mean_budget(const ft_population *population, const double *budgets) {
     return total / (double)population->clients;
 }
 
-double ft_settle_mean(const ft_population *population, gsl_function excess) {
+double ft_solve_for_mean(const ft_population *population, gsl_function excess) {
     const double low = ft_log(population->rules->min_budget / 2),
                  high = ft_log(2 * population->rules->max_budget);
     const double root = ft_find_root(excess, low, high, 1e-15);

@@ -28,16 +28,16 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
     self->round = declaration->round;
     if (ft_recipe_method(setup->recipe)->budgets == FT_NOT_PRIVATE)
         return FT_OK;
-    FT_TRY(ft_check_coverage(declaration, error));
+    FT_TRY(ft_check_accountant_covers(declaration, error));
     FT_TRY(ft_terms_init(declaration, terms, error));
     ft_choose_clipping(arena, terms);
     FT_TRY(ft_blame(ft_choose_budgets(terms, error), ft_recipe_section(setup->recipe, "privacy"),
                     error));
     ft_terms_add_departure(arena, terms);
     if (!declaration->is_plan) {
-        ft_keep_solved(self->round, terms->solved, FT_SOLVED_NUMBERS);
+        ft_store_solver_output(self->round, terms->solved, FT_SOLVED_NUMBERS);
         ft_set_budgets(terms);
-        ft_guard_records(declaration, terms);
+        ft_clip_and_noise_records(declaration, terms);
     }
     self->canaries = ft_canaries_create(declaration, terms);
     ft_add_mechanism(self);

@@ -56,7 +56,7 @@ static const float *protected_targets(ft_arena *arena, const ft_terms *terms, co
     return targets;
 }
 
-void ft_guard_records(ft_declaration *declaration, const ft_terms *terms) {
+void ft_clip_and_noise_records(ft_declaration *declaration, const ft_terms *terms) {
     if (isnan(terms->options->radius))
         return;
     ft_arena *arena = declaration->arena;

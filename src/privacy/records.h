@@ -5,6 +5,6 @@
 #include "privacy/terms.h"
 
 // Edits the run's samples. Held-out rows get the bound on their features, and nothing else.
-void ft_guard_records(ft_declaration *declaration, const ft_terms *terms);
+void ft_clip_and_noise_records(ft_declaration *declaration, const ft_terms *terms);
 
 #endif

@@ -10,20 +10,20 @@ static inline double ft_clamp_budget(const ft_population *population, double bud
 }
 
 // What multiplies 1 / b in a client's cost, when the others add `field` to the mean.
-static inline double ft_pressure(const ft_population *population, double field) {
+static inline double ft_noise_cost(const ft_population *population, double field) {
     return population->rules->a + population->rules->gamma * field;
 }
 
 static inline double ft_best_response(const ft_population *population, double beta, double field) {
     return ft_clamp_budget(population,
-                           sqrt(ft_pressure(population, field) / (population->scale * beta)));
+                           sqrt(ft_noise_cost(population, field) / (population->scale * beta)));
 }
 
 // The preference below which lies this share of a continuous law.
 double ft_quantile(const ft_privacy_rules *rules, double share);
 
 // The mean budget at whose logarithm `excess` is 0, and was last called; or NaN.
-double ft_settle_mean(const ft_population *population, gsl_function excess);
+double ft_solve_for_mean(const ft_population *population, gsl_function excess);
 
 // Fails unless the residual is tiny.
 ft_status ft_accept_equilibrium(const char *what, ft_equilibrium found, ft_error *error);

@@ -119,7 +119,7 @@ static double leakage(ft_privacy_account *account, ft_exposure exposure, int64_t
         return sqrt(steps_of(account, exposure) * budget);
     if (observer == FT_SEES_FINAL && contraction < 1)
         return sqrt(exposure.pooled / (double)exposure.rounds) *
-               ft_hidden_factor(contraction, exposure.rounds, round);
+               ft_final_model_factor(contraction, exposure.rounds, round);
     return sqrt(exposure.pooled);
 }
 

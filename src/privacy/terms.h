@@ -64,7 +64,7 @@ typedef struct {
 } ft_terms;
 
 // Refuses what the accountant does not cover, and declares what it cannot go with.
-ft_status ft_check_coverage(ft_declaration *declaration, ft_error *error);
+ft_status ft_check_accountant_covers(ft_declaration *declaration, ft_error *error);
 
 // In this order. The budgets are those of the run before any departure.
 ft_status ft_terms_init(const ft_declaration *declaration, ft_terms *terms, ft_error *error);
@@ -97,6 +97,6 @@ double ft_noise_multiplier(const ft_terms *terms, double budget);
 double ft_contraction(const ft_terms *terms);
 
 // Why the final model has no bound of its own, or NULL when it has.
-const char *ft_why_not_activated(ft_arena *arena, const ft_terms *terms);
+const char *ft_why_no_final_bound(ft_arena *arena, const ft_terms *terms);
 
 #endif

@@ -86,8 +86,8 @@ static ft_status poison(ft_declaration *declaration, ft_backdoor *self, ft_error
         const ft_member member = ft_member_of(declaration->training, client);
         int32_t *rows = FT_NEW(arena, int32_t, member.row_count);
         memcpy(rows, member.rows, member.row_count * sizeof *rows);
-        const int64_t count = ft_draw_share(ft_stream_at(setup->seed, "backdoor", 0, client), rows,
-                                            member.row_count, self->chosen->share);
+        const int64_t count = ft_sample_to_front(ft_stream_at(setup->seed, "backdoor", 0, client),
+                                                 rows, member.row_count, self->chosen->share);
         for (int64_t i = 0; i < count; i++) {
             self->stamped[rows[i]] = true;
             labels[rows[i]] = (int32_t)self->chosen->target;

@@ -18,8 +18,8 @@ static double next_share(point a, point b, point c) {
 }
 
 // a is the newest point, b has the other sign, and c was dropped last.
-ft_bracket ft_narrow(double (*function)(double x, void *parameters), void *parameters,
-                     ft_bracket start, double tolerance) {
+ft_bracket ft_narrow_bracket(double (*function)(double x, void *parameters), void *parameters,
+                             ft_bracket start, double tolerance) {
     point a = {start.low, function(start.low, parameters)};
     point b = {start.high, function(start.high, parameters)};
     double share = 0.5;

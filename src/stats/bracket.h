@@ -8,7 +8,7 @@ typedef struct {
 
 // Narrows an interval to within `tolerance` or rounding. Each end keeps the sign that it had,
 // unless both land on a root. NaN when the function has one sign at both ends, or returns NaN.
-ft_bracket ft_narrow(double (*function)(double x, void *parameters), void *parameters,
-                     ft_bracket start, double tolerance);
+ft_bracket ft_narrow_bracket(double (*function)(double x, void *parameters), void *parameters,
+                             ft_bracket start, double tolerance);
 
 #endif

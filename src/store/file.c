@@ -68,7 +68,7 @@ ft_file *ft_file_create(ft_arena *arena, const char *path) {
     ft_hdf_ok(file, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
     // Chunks are written once, in order: room for one is enough.
     ft_hdf_ok(file, H5Pset_cache(access, 0, 11, FT_CHUNK_BYTES, 1));
-    const hid_t creation = ft_hdf_creation(file, H5P_FILE_CREATE);
+    const hid_t creation = ft_hdf_creation_list(file, H5P_FILE_CREATE);
     file->id = H5Fcreate(file->draft, H5F_ACC_TRUNC, creation, access);
     ft_hdf_ok(file, file->id);
     ft_hdf_end(file);
@@ -79,7 +79,7 @@ ft_file *ft_file_create(ft_arena *arena, const char *path) {
 ft_status ft_file_commit(ft_file *file, const char *path, ft_error *error) {
     file->path = ft_format(file->arena, "%s", path);
     close_file(file);
-    if (ft_hdf_sound(file))
+    if (ft_hdf_no_error(file))
         ft_publish(file->draft, path, &file->error);
     else
         unlink(file->draft);
@@ -110,7 +110,7 @@ ft_file *ft_file_open(ft_arena *arena, const char *path) {
 }
 
 ft_status ft_file_status(const ft_file *file, ft_error *error) {
-    if (!ft_hdf_sound(file))
+    if (!ft_hdf_no_error(file))
         *error = file->error;
     return file->error.status;
 }

@@ -13,7 +13,7 @@ typedef struct {
     int system_error; // the errno that HDF5's account points to, or 0
 } diagnosis;
 
-bool ft_hdf_sound(const ft_file *file) {
+bool ft_hdf_no_error(const ft_file *file) {
     return file->error.status == FT_OK;
 }
 
@@ -26,7 +26,7 @@ static void describe_failure(ft_file *file, const char *problem) {
 }
 
 void ft_hdf_fail(ft_file *file, const char *problem) {
-    if (!ft_hdf_sound(file))
+    if (!ft_hdf_no_error(file))
         return;
     describe_failure(file, problem);
     file->error.damaged = !file->draft;
@@ -67,10 +67,10 @@ static void record_failure(ft_file *file, int cause) {
 }
 
 bool ft_hdf_ok(ft_file *file, int64_t result) {
-    if (result < 0 && ft_hdf_sound(file))
+    if (result < 0 && ft_hdf_no_error(file))
         record_failure(file, errno);
     errno = 0; // so that what is found there next belongs to the call that failed
-    return ft_hdf_sound(file);
+    return ft_hdf_no_error(file);
 }
 
 hid_t ft_hdf_hold(ft_file *file, hid_t id) {
@@ -83,7 +83,7 @@ hid_t ft_hdf_hold(ft_file *file, hid_t id) {
 bool ft_hdf_begin(ft_file *file, const char *subject) {
     errno = 0;
     file->subject = subject;
-    return ft_hdf_sound(file);
+    return ft_hdf_no_error(file);
 }
 
 bool ft_hdf_end(ft_file *file) {
@@ -93,10 +93,10 @@ bool ft_hdf_end(ft_file *file) {
         ft_hdf_ok(file, H5Iget_type(id) == H5I_DATASET ? H5Dclose(id) : H5Idec_ref(id));
     }
     file->subject = NULL;
-    return ft_hdf_sound(file);
+    return ft_hdf_no_error(file);
 }
 
-hid_t ft_hdf_creation(ft_file *file, hid_t list_class) {
+hid_t ft_hdf_creation_list(ft_file *file, hid_t list_class) {
     const hid_t list = ft_hdf_hold(file, H5Pcreate(list_class));
     ft_hdf_ok(file, H5Pset_obj_track_times(list, false));
     return list;

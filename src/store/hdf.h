@@ -41,14 +41,14 @@ bool ft_hdf_end(ft_file *file);
 bool ft_hdf_ok(ft_file *file, int64_t result);
 hid_t ft_hdf_hold(ft_file *file, hid_t id);
 
-bool ft_hdf_sound(const ft_file *file);
+bool ft_hdf_no_error(const ft_file *file);
 
 // Records "path: 'subject' problem" as a fault in the file's contents, unless there is an earlier
 // failure.
 void ft_hdf_fail(ft_file *file, const char *problem);
 
 // These hold the handles that they return.
-hid_t ft_hdf_creation(ft_file *file, hid_t list_class); // without timestamps
+hid_t ft_hdf_creation_list(ft_file *file, hid_t list_class); // without timestamps
 hid_t ft_hdf_string_type(ft_file *file, size_t size);
 
 hid_t ft_hdf_number_type(ft_type type);

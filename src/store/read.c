@@ -21,7 +21,7 @@ int64_t ft_get_integer(ft_file *file, const char *name) {
     if (!ft_hdf_begin(file, name))
         return 0;
     const hid_t attribute = open_attribute(file, name);
-    if (ft_hdf_sound(file) && H5Aread(attribute, H5T_NATIVE_INT64, &value) < 0)
+    if (ft_hdf_no_error(file) && H5Aread(attribute, H5T_NATIVE_INT64, &value) < 0)
         ft_hdf_fail(file, "is not a number");
     return ft_hdf_end(file) ? value : 0;
 }
@@ -108,7 +108,7 @@ static ft_array_info describe(ft_file *file, hid_t dataset) {
                                     FT_MAX_DIMENSIONS));
     for (int d = 0; d < FT_MAX_DIMENSIONS; d++)
         info.shape[d] = (int64_t)shape[d];
-    return ft_hdf_sound(file) ? info : (ft_array_info){0};
+    return ft_hdf_no_error(file) ? info : (ft_array_info){0};
 }
 
 ft_array_info ft_get_info(ft_file *file, const char *name) {
@@ -201,7 +201,7 @@ void ft_get_rows(ft_file *file, const char *name, ft_type type, int64_t first, i
         const hid_t transfer = ft_hdf_hold(file, H5Pcreate(H5P_DATASET_XFER));
         if (type != FT_FLOAT32 && type != FT_FLOAT64)
             ft_hdf_ok(file, H5Pset_type_conv_cb(transfer, refuse_inexact, file));
-        if (ft_hdf_sound(file) && count > 0 && width > 0) {
+        if (ft_hdf_no_error(file) && count > 0 && width > 0) {
             const ft_hdf_rows rows = ft_hdf_select(file, dataset, first, count);
             ft_hdf_ok(file, H5Dread(dataset, number, rows.memory, rows.stored, transfer, values));
         }
@@ -216,7 +216,7 @@ const char **ft_hdf_strings(ft_file *file, hid_t object, ft_arena *arena, int64_
     const hid_t space = ft_hdf_hold(file, attribute ? H5Aget_space(object) : H5Dget_space(object));
     if (H5Tget_class(type) != H5T_STRING)
         ft_hdf_fail(file, "does not hold text");
-    *count = ft_hdf_sound(file) ? H5Sget_simple_extent_npoints(space) : 0;
+    *count = ft_hdf_no_error(file) ? H5Sget_simple_extent_npoints(space) : 0;
     const char **texts = FT_NEW(arena, const char *, *count);
     const bool variable = H5Tis_variable_str(type) > 0;
     const size_t width = variable ? sizeof(char *) : H5Tget_size(type);
@@ -284,7 +284,7 @@ static void read_column(ft_file *file, const char *name, ft_table *table, ft_col
         table->rows = info.shape[0];
     if (info.dimensions != 1 || info.shape[0] != table->rows)
         ft_hdf_fail(file, "is not a column as long as the others");
-    if (!ft_hdf_sound(file))
+    if (!ft_hdf_no_error(file))
         return;
     if (info.type == FT_STRING) {
         column->type = FT_STRING;
@@ -306,7 +306,7 @@ ft_table ft_get_table(ft_file *file, const char *name, ft_arena *arena) {
         ft_hdf_begin(file, path);
         read_column(file, path, &table, &table.columns[c]);
     }
-    return ft_hdf_sound(file) ? table : (ft_table){.arena = arena};
+    return ft_hdf_no_error(file) ? table : (ft_table){.arena = arena};
 }
 
 const int64_t *ft_get_integers(ft_file *file, const char *name, ft_arena *arena, int64_t *count) {

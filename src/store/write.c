@@ -30,14 +30,14 @@ void ft_put_text(ft_file *file, const char *name, const char *text) {
     const size_t length = strlen(text);
     if (ft_hdf_begin(file, name) && length > MAX_TEXT_BYTES)
         ft_hdf_fail(file, ft_format(file->arena, "is longer than %d bytes", MAX_TEXT_BYTES));
-    if (ft_hdf_sound(file))
+    if (ft_hdf_no_error(file))
         put_attribute(file, name, ft_hdf_string_type(file, FT_MAX(length, 1)), text);
     ft_hdf_end(file);
 }
 
 static void make_group(ft_file *file, const char *name) {
     if (ft_hdf_begin(file, name) && H5Lexists(file->id, name, H5P_DEFAULT) <= 0) {
-        const hid_t creation = ft_hdf_creation(file, H5P_GROUP_CREATE);
+        const hid_t creation = ft_hdf_creation_list(file, H5P_GROUP_CREATE);
         ft_hdf_ok(file, H5Pset_link_creation_order(creation,
                                                    H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
         ft_hdf_ok(file, H5Pset_link_phase_change(creation, COMPACT_LINKS, COMPACT_LINKS));
@@ -65,7 +65,7 @@ static void choose_chunk(int dimensions, const hsize_t *shape, size_t item_size,
 static hid_t create_dataset(ft_file *file, hid_t type, int dimensions, const hsize_t *shape,
                             const hsize_t *limit, const hsize_t *chunk) {
     const hid_t space = ft_hdf_hold(file, H5Screate_simple(dimensions, shape, limit));
-    const hid_t creation = ft_hdf_creation(file, H5P_DATASET_CREATE);
+    const hid_t creation = ft_hdf_creation_list(file, H5P_DATASET_CREATE);
     ft_hdf_ok(file, H5Pset_chunk(creation, dimensions, chunk));
     ft_hdf_ok(file, H5Pset_fletcher32(creation));
     return H5Dcreate2(file->id, file->subject, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
@@ -159,7 +159,7 @@ void ft_append_row(ft_file *file, const char *name, ft_type type, int64_t width,
     ft_growing *array = find_growing(file, name, number, width);
     if (array && ft_hdf_begin(file, name) && array->width != width)
         ft_hdf_fail(file, "was given rows of different widths");
-    if (array && ft_hdf_sound(file)) {
+    if (array && ft_hdf_no_error(file)) {
         const hsize_t shape[] = {(hsize_t)array->rows + 1, (hsize_t)width};
         ft_hdf_ok(file, H5Dset_extent(array->dataset, shape));
         const ft_hdf_rows last = ft_hdf_select(file, array->dataset, array->rows++, 1);
@@ -189,7 +189,7 @@ void ft_put_table(ft_file *file, const char *name, const ft_table *table) {
 void ft_put_stack(ft_file *file, const char *name, const ft_table *parts, int64_t count) {
     start_table(file, name);
     const ft_table layout = ft_stack_layout(file->arena, parts, count);
-    for (int c = 0; c < layout.count && ft_hdf_sound(file); c++) {
+    for (int c = 0; c < layout.count && ft_hdf_no_error(file); c++) {
         ft_arena *scratch = ft_arena_create();
         const ft_column column = ft_stack_column(scratch, &layout, c, parts, count);
         put_column(file, name, &column, layout.rows);

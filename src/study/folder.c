@@ -12,7 +12,7 @@
 enum { DIGEST_LETTERS = 16 };
 
 static bool is_in_use(ft_arena *arena, const ft_plan *plan, const char *record) {
-    for (const ft_source *source = plan->sources; source; source = source->next)
+    for (const ft_loaded_dataset *source = plan->sources; source; source = source->next)
         if (strncmp(ft_digest_name(arena, source->dataset.digest), record, DIGEST_LETTERS) == 0)
             return true;
     return false;
@@ -23,12 +23,12 @@ static ft_status record_data(ft_arena *arena, ft_plan *plan, const ft_manifest *
                              ft_error *error) {
     ft_manifest *manifest = &plan->study.manifest;
     int count = before->data_count;
-    for (const ft_source *source = plan->sources; source; source = source->next)
+    for (const ft_loaded_dataset *source = plan->sources; source; source = source->next)
         count++;
     manifest->data = FT_NEW(arena, const char *, count);
     for (int i = 0; i < before->data_count; i++)
         manifest->data[manifest->data_count++] = before->data[i];
-    for (const ft_source *source = plan->sources; source; source = source->next) {
+    for (const ft_loaded_dataset *source = plan->sources; source; source = source->next) {
         const char *record =
             ft_format(arena, "%s %s", ft_digest_name(arena, source->dataset.digest), source->name);
         const char *namesake = NULL;
@@ -63,7 +63,7 @@ static bool is_run_from(const ft_plan *plan, const char *path) {
 static ft_status check_inputs_survive(ft_arena *arena, const ft_plan *plan, ft_error *error) {
     const char *tables = ft_format(arena, "%s/results.h5", plan->folder);
     bool is_input = false;
-    for (const ft_source *source = plan->sources; source; source = source->next) {
+    for (const ft_loaded_dataset *source = plan->sources; source; source = source->next) {
         const ft_node options = ft_choice_node(arena, source->choice);
         const char *path = ft_node_find_text(&options, "path");
         is_input |= path && ft_same_file(path, tables);

@@ -49,6 +49,6 @@ static const char *follow(ft_arena *arena, ft_node *node, bool is_path) {
     return note;
 }
 
-const char *ft_follow_move(ft_arena *arena, ft_node *root) {
+const char *ft_relocate_paths(ft_arena *arena, ft_node *root) {
     return follow(arena, root, false);
 }

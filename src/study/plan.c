@@ -35,7 +35,7 @@ ft_status ft_plan_make(ft_arena *arena, const ft_comm *comm, const ft_node *root
 
 ft_totals ft_plan_totals(const ft_plan *plan, const ft_run_list *runs) {
     ft_totals totals = {0};
-    for (const ft_source *source = plan->sources; source; source = source->next)
+    for (const ft_loaded_dataset *source = plan->sources; source; source = source->next)
         totals.data_bytes += source->dataset.bytes;
     for (int i = 0; i < runs->count; i++) {
         const ft_planned_run *run = &runs->items[i];

@@ -9,7 +9,7 @@
 
 typedef struct {
     ft_study study;
-    ft_source *sources;
+    ft_loaded_dataset *sources;
     ft_run_list runs;
     const char *folder; // for the results
 } ft_plan;

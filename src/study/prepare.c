@@ -19,8 +19,9 @@ typedef struct {
     const ft_study *study;
 } entry;
 
-ft_status ft_sources_load(ft_arena *arena, const ft_comm *comm, const ft_choice *data,
-                          ft_source **sources, const ft_dataset **dataset, ft_error *error) {
+ft_status ft_load_dataset_once(ft_arena *arena, const ft_comm *comm, const ft_choice *data,
+                               ft_loaded_dataset **sources, const ft_dataset **dataset,
+                               ft_error *error) {
     *dataset = NULL;
     if (ft_dataset_is_generated(data))
         return FT_OK;
@@ -28,14 +29,14 @@ ft_status ft_sources_load(ft_arena *arena, const ft_comm *comm, const ft_choice 
     const char *path = ft_node_find_text(&options, "path");
     const char *identity = ft_choice_identity(arena, data);
     const char *key = ft_format(arena, "%s %s", identity, path ? path : "");
-    ft_source *source = *sources;
+    ft_loaded_dataset *source = *sources;
     while (source && strcmp(source->key, key) != 0)
         source = source->next;
     if (!source) {
-        source = FT_NEW(arena, ft_source, 1);
+        source = FT_NEW(arena, ft_loaded_dataset, 1);
         // A built-in set is the same set wherever it lies.
         const bool by_file = path && !ft_choice_option(data->kind, &options, "path")->fallback;
-        *source = (ft_source){
+        *source = (ft_loaded_dataset){
             .key = key,
             .name =
                 by_file ? ft_format(arena, "%s %s", identity, ft_path_name(arena, path)) : identity,
@@ -70,7 +71,7 @@ static int by_layout(const void *first, const void *second) {
 // Relatives have their run's data, partition and model.
 static ft_status estimate(ft_variant *variant, ft_setup setup, ft_error *error) {
     setup.recipe = &variant->recipe;
-    FT_TRY(ft_plan_run(&setup, &variant->estimate, error));
+    FT_TRY(ft_check_and_estimate(&setup, &variant->estimate, error));
     variant->recipe.start_digest = ft_model_start_digest(setup.model);
     for (int i = 0; i < ft_relative_count(variant); i++) {
         ft_variant *relative = ft_relative(variant, i);
@@ -138,7 +139,8 @@ static ft_status check_variant(ft_arena *arena, const entry *each, ft_setup setu
     if (each->study->parent.recipe)
         FT_TRY(check_start(arena, each->study, each->variant, &setup, error));
     FT_TRY(ft_recipe_check(recipe, partition->clients, error));
-    FT_TRY(estimates ? estimate(each->variant, setup, error) : ft_plan_run(&setup, NULL, error));
+    FT_TRY(estimates ? estimate(each->variant, setup, error)
+                     : ft_check_and_estimate(&setup, NULL, error));
     if (each->is_trial && partition->splits[FT_VALIDATION].start[partition->clients] == 0)
         return ft_blame(FT_REFUSE(error, "validation", "no client has rows to spare for tuning"),
                         &recipe->sections[FT_PARTITION], error);
@@ -162,7 +164,8 @@ static ft_status check_seed(ft_arena *arena, const entry *entries, int count, in
     if (first->dataset)
         dataset = *first->dataset;
     else
-        FT_TRY(ft_dataset_outline(arena, &sections[FT_DATA], (uint64_t)seed, &dataset, error));
+        FT_TRY(ft_dataset_without_features(arena, &sections[FT_DATA], (uint64_t)seed, &dataset,
+                                           error));
     ft_partition partition;
     FT_TRY(ft_partition_build(arena, &sections[FT_PARTITION], &dataset, (uint64_t)seed, &partition,
                               error));
@@ -217,7 +220,7 @@ static void note_pairing(ft_arena *arena, ft_study *study) {
 }
 
 ft_status ft_study_prepare(ft_arena *arena, const ft_comm *comm, ft_study *study,
-                           ft_source **sources, ft_error *error) {
+                           ft_loaded_dataset **sources, ft_error *error) {
     for (int i = 0; i < study->warnings.count && ft_comm_rank(comm) == 0; i++)
         fprintf(stderr, "fedtrial: warning: %s\n", study->warnings.items[i].text);
     entry *entries = NULL;
@@ -225,8 +228,8 @@ ft_status ft_study_prepare(ft_arena *arena, const ft_comm *comm, ft_study *study
     for (int i = 0; i < study->manifest.setting_count * study->manifest.arm_count; i++) {
         const ft_cell *cell = &study->cells[i];
         const ft_dataset *dataset = NULL;
-        FT_TRY(ft_sources_load(arena, comm, &cell->variants->recipe.sections[FT_DATA], sources,
-                               &dataset, error));
+        FT_TRY(ft_load_dataset_once(arena, comm, &cell->variants->recipe.sections[FT_DATA], sources,
+                                    &dataset, error));
         for (int j = 0; j < cell->count * (cell->trials ? 2 : 1); j++) {
             const bool is_trial = j >= cell->count;
             ft_variant *variant = is_trial ? &cell->trials[j - cell->count] : &cell->variants[j];

@@ -5,20 +5,21 @@
 #include "study/study.h"
 
 // The data sets that a study reads from files.
-typedef struct ft_source {
+typedef struct ft_loaded_dataset {
     const char *key;  // the options, with the path
     const char *name; // the same with the file's name alone, which survives a move
     const ft_choice *choice;
     ft_dataset dataset;
-    struct ft_source *next;
-} ft_source;
+    struct ft_loaded_dataset *next;
+} ft_loaded_dataset;
 
 // Collective. Loads a data set, unless the list has it. Generated data gives NULL.
-ft_status ft_sources_load(ft_arena *arena, const ft_comm *comm, const ft_choice *data,
-                          ft_source **sources, const ft_dataset **dataset, ft_error *error);
+ft_status ft_load_dataset_once(ft_arena *arena, const ft_comm *comm, const ft_choice *data,
+                               ft_loaded_dataset **sources, const ft_dataset **dataset,
+                               ft_error *error);
 
 // Collective. Loads the data, builds every partition and model once, and fills in each variant.
 ft_status ft_study_prepare(ft_arena *arena, const ft_comm *comm, ft_study *study,
-                           ft_source **sources, ft_error *error);
+                           ft_loaded_dataset **sources, ft_error *error);
 
 #endif

@@ -35,7 +35,7 @@ ft_status ft_solve(const ft_comm *comm, const ft_node *root, const char *const *
                    ft_solution *solution, ft_error *error) {
     ft_arena *arena = solution->arena;
     ft_node source = ft_node_copy(arena, root);
-    FT_TRY(ft_source_tidy(arena, &source, error));
+    FT_TRY(ft_source_normalise(arena, &source, error));
     for (int i = 0; i < count; i++)
         FT_TRY(ft_source_set(arena, &source, sets[i], error));
     ft_choice game;

@@ -71,7 +71,7 @@ static ft_status tidy_axes(ft_arena *arena, ft_node *axes, ft_error *error) {
     return FT_OK;
 }
 
-ft_status ft_source_tidy(ft_arena *arena, ft_node *root, ft_error *error) {
+ft_status ft_source_normalise(ft_arena *arena, ft_node *root, ft_error *error) {
     if (root->type != FT_MAP)
         return FT_REFUSE_AT(error, root, "%s; a study is a map of keys, such as 'data: mnist'",
                             ft_node_is_empty(root) ? "the file is empty" : "this is not a study");
@@ -128,10 +128,10 @@ ft_status ft_source_set(ft_arena *arena, ft_node *root, const char *assignment, 
     if (inner &&
         (is_one_of(head, axis_keys, FT_COUNT(axis_keys)) || ft_same_name(head, "replay"))) {
         set_inside(arena, root, head, inner + 1, value);
-        return ft_source_tidy(arena, root, error);
+        return ft_source_normalise(arena, root, error);
     }
     ft_node_put(arena, root, key, value);
-    FT_TRY(ft_source_tidy(arena, root, error));
+    FT_TRY(ft_source_normalise(arena, root, error));
     remove_rivals(arena, root, key);
     return FT_OK;
 }

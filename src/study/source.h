@@ -6,7 +6,7 @@
 
 // Checks the top-level keys, spells each component as a map, and flattens the keys of `compare`,
 // `sweep` and `tune` into dotted ones with a list each.
-ft_status ft_source_tidy(ft_arena *arena, ft_node *root, ft_error *error);
+ft_status ft_source_normalise(ft_arena *arena, ft_node *root, ft_error *error);
 
 // Applies one "KEY=VALUE" to a tidy study, which stays tidy. A key that was compared, swept or
 // tuned is then fixed.

@@ -34,7 +34,7 @@ static ft_status read_from(ft_arena *arena, const char *path, ft_stored *stored,
     const char *text = count == 1 ? options[0] : "";
     const ft_place place = {.source = path, .folder = ft_path_folder(arena, path)};
     FT_TRY(ft_yaml_parse(arena, text, strlen(text), place, &stored->options, error));
-    ft_follow_move(arena, &stored->options);
+    ft_relocate_paths(arena, &stored->options);
     return FT_OK;
 }
 

@@ -67,7 +67,7 @@ static ft_status check_revisions(ft_arena *arena, const ft_stored *stored, const
 static ft_status read_stored(ft_arena *arena, const ft_stored *stored, int depth, ft_study *study,
                              ft_error *error) {
     *study = (ft_study){.source = ft_node_copy(arena, &stored->options)};
-    FT_TRY(ft_source_tidy(arena, &study->source, error));
+    FT_TRY(ft_source_normalise(arena, &study->source, error));
     FT_TRY(expand(arena, study, depth, error));
     if (study->parent.recipe && strcmp(study->parent.name, stored->parent) != 0)
         return FT_FAIL(error, FT_BAD_INPUT, "%s branched from run %s, but %s now holds run %s",
@@ -170,10 +170,10 @@ ft_status ft_study_read(ft_arena *arena, const ft_node *root, const char *const 
     *study = (ft_study){.source = ft_node_copy(arena, root),
                         .is_resolved = ft_node_find(root, "resolved") != NULL};
     // Only a file that the program wrote is searched for: a path that a user typed may be a typo.
-    const char *moved = study->is_resolved ? ft_follow_move(arena, &study->source) : NULL;
+    const char *moved = study->is_resolved ? ft_relocate_paths(arena, &study->source) : NULL;
     if (moved)
         ft_study_warn(arena, study, moved);
-    FT_TRY(ft_source_tidy(arena, &study->source, error));
+    FT_TRY(ft_source_normalise(arena, &study->source, error));
     for (int i = 0; i < count; i++)
         FT_TRY(ft_source_set(arena, &study->source, sets[i], error));
     return expand(arena, study, 0, error);

@@ -17,7 +17,7 @@
 
 typedef struct {
     ft_arena *arena; // holds the data sets
-    ft_source *sources;
+    ft_loaded_dataset *sources;
     int samples;
     bool repair;
     FILE *out;
@@ -95,8 +95,8 @@ static ft_status recompute(audit *a, const char *folder, const ft_stored *stored
     FT_TRY(ft_stored_recipe(a->arena, stored, &recipe, &seed, error));
     ft_request request = {
         .recipe = recipe, .seed = (uint64_t)seed, .name = stored->name, .folder = folder};
-    FT_TRY(ft_sources_load(a->arena, ft_comm_self(), &request.recipe->sections[FT_DATA],
-                           &a->sources, &request.dataset, error));
+    FT_TRY(ft_load_dataset_once(a->arena, ft_comm_self(), &request.recipe->sections[FT_DATA],
+                                &a->sources, &request.dataset, error));
     const char *digest = ft_digest_name(a->arena, request.dataset ? request.dataset->digest : 0);
     if (strcmp(digest, stored->data_digest) != 0)
         return FT_FAIL(error, FT_FAILED,

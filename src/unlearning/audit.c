@@ -122,7 +122,7 @@ static ft_status put_membership(const audit *a, ft_error *error) {
     const int64_t pairs = a->self->split.pairs;
     ft_roc rocs[SUBJECTS];
     for (int i = 0; i < SUBJECTS; i++)
-        rocs[i] = ft_infer_by_loss(a->arena, a->margins[i], a->models[i] ? pairs : 0);
+        rocs[i] = ft_loss_attack(a->arena, a->margins[i], a->models[i] ? pairs : 0);
     put(a, "membership_pairs", "", (double)pairs);
     put_inference(a, "membership", rocs);
     if (ft_recipe_shadows(a->recipe) == 0)
@@ -132,8 +132,8 @@ static ft_status put_membership(const audit *a, ft_error *error) {
     for (int unlearned = 0; unlearned < 2; unlearned++)
         FT_TRY(ft_fit_shadows(a->arena, a->self, unlearned, &fits[unlearned], error));
     for (int i = 0; i < SUBJECTS; i++)
-        rocs[i] = ft_infer_by_shadows(a->arena, a->margins[i], fits[i != FT_ORIGINAL],
-                                      a->models[i] ? pairs : 0);
+        rocs[i] = ft_lira_attack(a->arena, a->margins[i], fits[i != FT_ORIGINAL],
+                                 a->models[i] ? pairs : 0);
     put_inference(a, "lira", rocs);
     return FT_OK;
 }

@@ -74,7 +74,7 @@ static void plan(void *context, ft_round *round) {
     ft_departure *departure = &self->departure;
     self->start_time = charged_time(self);
     self->visits_past = false;
-    self->in_step = ft_recipe_inserts(self->setup->recipe, round->number);
+    self->in_step = ft_round_is_inserted(self->setup->recipe, round->number);
     if (!self->in_step)
         return;
     *departure = departure_at(self, round);

@@ -19,7 +19,7 @@ static ft_roc roc_of(double *scores, int64_t pairs) {
 }
 
 // The margin orders rows as the loss does, and still tells apart those whose loss rounds to 0.
-ft_roc ft_infer_by_loss(ft_arena *arena, const ft_prediction *margins, int64_t pairs) {
+ft_roc ft_loss_attack(ft_arena *arena, const ft_prediction *margins, int64_t pairs) {
     double *scores = FT_NEW(arena, double, 2 * pairs);
     for (int64_t i = 0; i < 2 * pairs; i++)
         scores[i] = margins[i].value;
@@ -81,8 +81,8 @@ static double log_density(const ft_shadow_fit *fit, int side, double margin) {
     return -(gap * gap / fit->variance[side] + ft_log(fit->variance[side])) / 2;
 }
 
-ft_roc ft_infer_by_shadows(ft_arena *arena, const ft_prediction *margins, const ft_shadow_fit *fits,
-                           int64_t pairs) {
+ft_roc ft_lira_attack(ft_arena *arena, const ft_prediction *margins, const ft_shadow_fit *fits,
+                      int64_t pairs) {
     double *scores = FT_NEW(arena, double, 2 * pairs);
     for (int64_t i = 0; fits && i < 2 * pairs; i++)
         scores[i] = log_density(&fits[i], IN, margins[i].value) -

@@ -7,7 +7,7 @@
 #include "unlearning/departure.h"
 
 // By the loss alone. Not collective.
-ft_roc ft_infer_by_loss(ft_arena *arena, const ft_prediction *margins, int64_t pairs);
+ft_roc ft_loss_attack(ft_arena *arena, const ft_prediction *margins, int64_t pairs);
 
 // What U-LiRA knows of one candidate: its margins over the shadows that never saw it, and that did.
 typedef struct {
@@ -19,7 +19,7 @@ ft_status ft_fit_shadows(ft_arena *arena, const ft_unlearner *self, bool unlearn
                          const ft_shadow_fit **fits, ft_error *error);
 
 // By the likelihood ratio. Not collective.
-ft_roc ft_infer_by_shadows(ft_arena *arena, const ft_prediction *margins, const ft_shadow_fit *fits,
-                           int64_t pairs);
+ft_roc ft_lira_attack(ft_arena *arena, const ft_prediction *margins, const ft_shadow_fit *fits,
+                      int64_t pairs);
 
 #endif

@@ -23,7 +23,7 @@ int64_t ft_recipe_departure(const ft_recipe *recipe); // the round after which t
 int ft_recipe_shadows(const ft_recipe *recipe);
 
 // Whether a method ignores the request, and so gives the original model.
-static inline bool ft_keeps_data(const ft_unlearning *method) {
+static inline bool ft_ignores_request(const ft_unlearning *method) {
     return !method->rounds && !method->retrains;
 }
 

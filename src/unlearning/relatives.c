@@ -70,7 +70,7 @@ static ft_status make_shadow(const family *f, int number, const ft_unlearning *m
     const char *title = ft_format(f->arena, "shadow %d under %s", number, method->component.name);
     FT_TRY(copy(f, title, method, made));
     FT_TRY(set(f, *made, "forget", "shadow", ft_format(f->arena, "%d", number)));
-    return vary(f, *made, 1 + number, ft_keeps_data(method));
+    return vary(f, *made, 1 + number, ft_ignores_request(method));
 }
 
 // The stored run that a replay goes back to, when it was trained with all the data. It is a copy,
@@ -149,8 +149,8 @@ static ft_status check_history(const family *f, bool continues) {
 static ft_status settle_replay(const family *f, ft_variant *variant) {
     const ft_parent *parent = &f->recipe->parent;
     const bool continues = ft_recipe_forgets(parent->recipe) &&
-                           (!ft_keeps_data(ft_recipe_unlearning(parent->recipe)) ||
-                            ft_keeps_data(ft_recipe_unlearning(f->recipe)));
+                           (!ft_ignores_request(ft_recipe_unlearning(parent->recipe)) ||
+                            ft_ignores_request(ft_recipe_unlearning(f->recipe)));
     FT_TRY(check_history(f, continues));
     if (continues || ft_recipe_departure(f->recipe) == parent->round)
         return FT_OK;
@@ -165,7 +165,7 @@ static ft_status settle_replay(const family *f, ft_variant *variant) {
 
 // It stores no rounds, so a replay that would unlearn it goes back to an original of its own.
 static bool only_copies_original(const ft_recipe *recipe) {
-    return ft_keeps_data(ft_recipe_unlearning(recipe)) && ft_recipe_forget(recipe)->audited;
+    return ft_ignores_request(ft_recipe_unlearning(recipe)) && ft_recipe_forget(recipe)->audited;
 }
 
 static ft_status insert_rounds(ft_recipe *recipe, int64_t after, ft_error *error) {

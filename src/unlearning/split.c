@@ -69,8 +69,8 @@ static ft_status choose(splitter *s, ft_error *error) {
                 (!forget->samples.count || samples[row]))
                 s->leaving[s->leaving_count++] = i;
         }
-    s->leaving_count = ft_draw_share(ft_stream_at(s->setup->seed, "forget", 0, 0), s->leaving,
-                                     s->leaving_count, forget->share);
+    s->leaving_count = ft_sample_to_front(ft_stream_at(s->setup->seed, "forget", 0, 0), s->leaving,
+                                          s->leaving_count, forget->share);
     if (s->leaving_count == 0)
         return FT_REFUSE(error, "",
                          "on seed %" PRIu64 " no training row is what is to be forgotten",

@@ -10,7 +10,7 @@ static void estimate(void *context, ft_workload *work) {
     const ft_unlearner *self = context;
     const ft_recipe *recipe = self->setup->recipe;
     work->forgotten_rows = self->split.forgotten.start[self->round->clients];
-    if (!ft_keeps_data(self->method) && !ft_recipe_train(recipe)->steps)
+    if (!ft_ignores_request(self->method) && !ft_recipe_train(recipe)->steps)
         work->units[FT_TRAINED_ROWS] *= 1 - work->forgotten_rows / work->train_rows;
     if (!ft_recipe_forget(recipe)->audited)
         return;
@@ -43,8 +43,9 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
                            .costs = FT_NEW(declaration->arena, double, FT_COSTS)};
     FT_TRY(ft_blame(split_rows(declaration, &self->split, error), forget, error));
     ft_add_stage(self->round, forget, &stage, self);
-    declaration->training = ft_keeps_data(self->method) ? &self->split.all : &self->split.retained;
-    if (!ft_keeps_data(self->method))
+    declaration->training =
+        ft_ignores_request(self->method) ? &self->split.all : &self->split.retained;
+    if (!ft_ignores_request(self->method))
         ft_add_departure(declaration, self);
     return FT_OK;
 }

@@ -70,7 +70,7 @@ static void linear_labels_are_calibrated(void **state) {
     const ft_choice choice = choose(*state, &ft_data_kind, yaml);
     ft_dataset outline;
     ft_error error;
-    assert_ok(ft_dataset_outline(*state, &choice, 0, &outline, &error), &error);
+    assert_ok(ft_dataset_without_features(*state, &choice, 0, &outline, &error), &error);
     assert_memory_equal(outline.samples.labels, data.samples.labels, 50000 * sizeof(int32_t));
 }
 

@@ -50,7 +50,7 @@ static void the_outline_is_the_data_without_features(void **state) {
     const ft_dataset data = load(*state, "synthetic");
     ft_dataset outline;
     ft_error error;
-    assert_ok(ft_dataset_outline(*state, &choice, 0, &outline, &error), &error);
+    assert_ok(ft_dataset_without_features(*state, &choice, 0, &outline, &error), &error);
     assert_true(outline.train_rows == 10000 && outline.test_rows == 2000 &&
                 !outline.samples.values);
     assert_true(outline.samples.shape.channels == 20 && outline.samples.outputs == 10);

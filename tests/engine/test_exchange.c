@@ -30,13 +30,13 @@ static void assert_whole(ft_arena *arena, const ft_exchange *messages, int membe
     const float *slice = messages->values + (size_t)member * messages->width;
     float *whole = FT_NEW(arena, float, messages->size);
     float *cut = FT_NEW(arena, float, messages->width);
-    ft_exchange_join(messages, slice, whole);
+    ft_exchange_gather(messages, slice, whole);
     double norm = 0;
     for (size_t k = 0; k < messages->size; k++) {
         assert_true(whole[k] == entry(member, k));
         norm += (double)whole[k] * whole[k];
     }
-    ft_exchange_cut(messages, whole, cut);
+    ft_exchange_slice(messages, whole, cut);
     assert_memory_equal(cut, slice, messages->width * sizeof *cut);
     ft_wide sum = 0;
     assert_true(ft_exchange_dot(messages, slice, slice, &sum));

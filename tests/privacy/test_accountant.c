@@ -79,7 +79,7 @@ static void hidden_state_reference_values(void **state) {
         assert_int_equal(k >= 1, !!isnan(cases[i].final));
         if (k >= 1)
             continue;
-        const double mu = one_round * ft_hidden_factor(k, used, rounds);
+        const double mu = one_round * ft_final_model_factor(k, used, rounds);
         assert_near(mu, cases[i].mu, 1e-9);
         assert_near(ft_gaussian_epsilon(mu, DELTA), cases[i].final, 1e-6);
     }
@@ -92,13 +92,13 @@ static void hidden_factor_is_tight_and_never_below_the_truth(void **state) {
         const double c = trial ? 1 - pow(10, -12 * ft_random_uniform(&stream)) : 0;
         const int rounds = 1 + (int)ft_random_below(&stream, 100);
         const int used = 1 + (int)ft_random_below(&stream, rounds);
-        const double factor = ft_hidden_factor(c, used, rounds);
+        const double factor = ft_final_model_factor(c, used, rounds);
         const double inside = c * (2 * ft_random_uniform(&stream) - 1);
         assert_near(factor, true_mu(c, 1, 1, used, rounds), 1e-10);
         assert_true(true_mu(inside, 1, 1, used, rounds) <= factor + 1e-10);
         assert_true(factor <= sqrt(used) + 1e-10);
     }
-    assert_near(ft_hidden_factor(0, 5, 5), 1, 0);
+    assert_near(ft_final_model_factor(0, 5, 5), 1, 0);
 }
 
 static double sampled(double rate, double multiplier, double steps) {

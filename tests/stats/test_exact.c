@@ -32,12 +32,12 @@ static double falls_at_a_third(double x, void *unused) {
 static void a_bracket_closes_on_roots_and_jumps(void **state) {
     (void)state;
     int calls = 0;
-    const ft_bracket root = ft_narrow(cube_less_two, &calls, (ft_bracket){0, 10}, 1e-13);
+    const ft_bracket root = ft_narrow_bracket(cube_less_two, &calls, (ft_bracket){0, 10}, 1e-13);
     assert_true(calls < 20); // halving alone would take 49
     assert_true(root.low <= cbrt(2) && cbrt(2) <= root.high && root.high - root.low < 2e-13);
-    const ft_bracket jump = ft_narrow(falls_at_a_third, NULL, (ft_bracket){-100, 100}, 0);
+    const ft_bracket jump = ft_narrow_bracket(falls_at_a_third, NULL, (ft_bracket){-100, 100}, 0);
     assert_true(jump.low < 1.0 / 3 && 1.0 / 3 <= jump.high && jump.high - jump.low < 1e-15);
-    assert_true(isnan(ft_narrow(cube_less_two, &calls, (ft_bracket){2, 3}, 0).low));
+    assert_true(isnan(ft_narrow_bracket(cube_less_two, &calls, (ft_bracket){2, 3}, 0).low));
 }
 
 enum { MOST = 24 };
