@@ -1,1 +1,1 @@
-ft_library(robustness SOURCES aggregate.c attack.c backdoor.c report.c rules.c USES ft_report ft_engine)
+ft_library(robustness SOURCES aggregate.c attack.c backdoor.c report.c rules/coordinates.c USES ft_report ft_engine)

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "store/table.h"
 
-enum { FT_FORMAT_VERSION = 1, FT_MAX_DIMENSIONS = 4 };
+enum { FT_FORMAT_VERSION = 2, FT_MAX_DIMENSIONS = 4 };
 
 typedef struct ft_file ft_file;
 

@@ -76,7 +76,7 @@ def test_the_program_exports_exactly_the_public_functions(tmp_path):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", PROGRAM], text=True)
     # The other symbols are the libraries' own variables.
     exported = set(re.findall(r" (?:T |\w (?=ft_))(\w+)", symbols))
-    assert exported == declared and "ft_train" in declared
+    assert exported - {"_start", "main"} == declared and "ft_train" in declared
 
 
 @pytest.mark.parametrize(

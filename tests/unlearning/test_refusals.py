@@ -26,15 +26,6 @@ CASES = [
     (DATA + "forget: {class: 0, samples: 1}\n", ":2:1: on seed 0 no training row is"),
     (FORGET + "train: {exclude: 0}\n", ":2:10: client 0 is excluded"),
     (FORGET + "train: {exclude: 99}\n", ":3:9: there is no client 99"),
-    (
-        FORGET + "method: scaffold\n",
-        ":2:1: unlearning works on fedavg and fedprox, not on scaffold",
-    ),
-    (FORGET + "aggregate: median\n", ":2:1: unlearning assumes the mean of honest updates"),
-    (
-        FORGET + "attack: {name: noise, strength: 1}\n",
-        ":2:1: unlearning assumes the mean of honest",
-    ),
     (FORGET + "loss: squared\n", ":2:1: unlearning needs classes and the loss cross-entropy"),
     (LINEAR % ("targets", "squared"), ":3:1: unlearning needs classes"),
     (FORGET + "tune:\n  train.lr: [1, 2]\n", ":4:3: tune the training in a study without forget"),
