@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fedtrial.atomic import replacing
 from fedtrial.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHUNK_BYTES = 1 << 20
 
 

@@ -20,7 +20,8 @@ static ft_status check_method(const void *component, ft_error *error) {
     FT_TRY(check_count("server_vectors", method->server_vectors, FT_MAX_VECTORS, error));
     FT_TRY(check_count("client_vectors", method->client_vectors, FT_MAX_VECTORS, error));
     FT_TRY(check_count("client_numbers", method->client_numbers, FT_MAX_NUMBERS, error));
-    return check_hook("train", method->train || method->stage || method->budgets || method->pooled, error);
+    const bool has_hooks = method->train || method->combine || method->deploy || method->stage;
+    return check_hook("train", has_hooks || method->budgets || method->pooled, error);
 }
 
 static ft_status check_unlearning(const void *component, ft_error *error) {
