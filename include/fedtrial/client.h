@@ -1,4 +1,5 @@
-// One client at work, and the ways in which it can train on its rows and score them.
+// The client that a hook is called for, and the functions that train and score on its rows. Here w
+// is the global model, and y is the client's copy, which it trains.
 #ifndef FEDTRIAL_CLIENT_H
 #define FEDTRIAL_CLIENT_H
 
@@ -10,30 +11,30 @@ enum { FT_MAX_VECTORS = 4, FT_MAX_NUMBERS = 4, FT_MAX_PASSES = 2 };
 
 // A vector is `size` floats in the packed layout of model.h.
 struct ft_client {
-    const void *options; // the method's
+    const void *options; // the training method's options
     uint64_t seed;       // the run's, for ft_stream_at
     int64_t id, round;
-    int64_t rows; // for training
+    int64_t rows; // how many training rows it holds
     size_t size;
     size_t head;  // where the last layer starts in a vector
     ft_step step; // the study's optimiser in this round
 
     const float *global;                 // w
     const float *server[FT_MAX_VECTORS]; // the server's state
-    float *scratch[FT_MAX_VECTORS];      // holds nothing from one call to the next
+    float *scratch[FT_MAX_VECTORS];      // working memory, not kept between calls
 
     // For training under `needs_losses`: the loss of w on this client's rows, and the largest such
     // in the cohort. Dividing by the largest keeps powers of the loss within the exact sums' range.
     double loss, largest_loss;
 
-    // The client's own state, which starts as zeros. `is_new` until the client has trained once;
-    // deploying a new client gets NULL here.
+    // State that the client keeps between rounds, which starts as zeros. `is_new` is true until the
+    // client has trained once. In `deploy`, a new client's pointers are NULL.
     bool is_new;
     float *kept[FT_MAX_VECTORS];
     float *kept_numbers;
 
-    // What training sends. The server gets the cohort's weighted mean of the message scale (y - w),
-    // and of each number.
+    // What the client sends. Its message is scale * (y - w). The server gets the cohort's weighted
+    // mean of the messages, and of each of the `numbers`.
     float *model; // y, which starts as w
     double scale; // starts as 1
     double numbers[FT_MAX_NUMBERS];
@@ -45,14 +46,14 @@ struct ft_client {
     bool poisson_batches;   // each batch takes every row with the same chance, independently
 };
 
-// A walk through a client's shuffled batches, with a momentum buffer that starts at zero.
+// An iterator over a client's shuffled batches, with a momentum buffer that starts at zero.
 typedef struct ft_pass ft_pass;
 
 enum { FT_STUDY_LENGTH = -1 };
 
-// The index is from 0 to FT_MAX_PASSES - 1. Every method sees the same batches for one index, which
-// pairs them. The first gradient on each batch of pass 0 gives `train_loss`.
-// `epochs` is a count, or FT_STUDY_LENGTH for the study's epochs or steps.
+// `index`, from 0 to FT_MAX_PASSES - 1, selects a batch order. All methods get the same batches for
+// the same index, so their results are paired. `train_loss` is measured at the first gradient on
+// each batch of pass 0. `epochs` is a count, or FT_STUDY_LENGTH for the study's setting.
 FT_API ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs);
 FT_API int64_t ft_pass_steps(const ft_pass *pass);
 
@@ -64,18 +65,19 @@ FT_API bool ft_pass_next(ft_pass *pass);
 FT_API void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient);
 FT_API void ft_pass_apply(ft_pass *pass, float *model, const float *gradient, ft_step step);
 
-// The whole of the study's local training, as pass 0. Returns how many rates' worth of a constant
-// gradient it moved: the number of steps, or more under momentum (FedNova's a).
+// Runs the study's local training as pass 0. Returns FedNova's a: a constant gradient g would move
+// the model by a * lr * g. Without momentum, a is the number of steps.
 FT_API double ft_train(ft_client *client, ft_step step);
 
-// The rest read rows without dropout, and need the fact FT_READS_RECORDS in a private study. None
-// may be called from a loss term.
+// The functions below run without dropout, and may not be called from a loss term. A stage that
+// calls them in a private study must declare FT_READS_RECORDS.
 
 // Each row's loss, and its predicted class, which is -1 in regression.
 FT_API void ft_score(ft_client *client, const float *model, const int32_t *rows, int64_t count,
                      float *losses, int32_t *predictions);
 
-// Fills the `values` of each matrix that has them. With no rows it only sets the widths.
+// A forward pass, whose results go to each matrix whose `values` is not NULL. With a count of 0 it
+// only sets the matrices' widths.
 FT_API void ft_forward(ft_client *client, const float *model, const int32_t *rows, int64_t count,
                        ft_matrix *logits, ft_matrix *features);
 

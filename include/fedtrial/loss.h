@@ -1,4 +1,4 @@
-// A term of a method's own in the loss that a client trains on.
+// A term that a method adds to the training loss, such as a distillation or contrastive loss.
 #ifndef FEDTRIAL_LOSS_H
 #define FEDTRIAL_LOSS_H
 
@@ -19,8 +19,8 @@ typedef struct {
     float scale;                // each gradient is that of the row's loss times this
     ft_matrix logits, features; // the last layer's output and its input; they are only read
 
-    // The study's loss has filled the first two, and the third is zero. A term adds to them, or
-    // replaces them.
+    // `losses` and `logit_gradients` arrive with the values of the study's loss, and
+    // `feature_gradients` as zeros. A term may add to them or replace them.
     float *losses;
     ft_matrix logit_gradients, feature_gradients;
 } ft_loss_rows;

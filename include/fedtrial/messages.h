@@ -1,6 +1,6 @@
-// The cohort's single messages m_i, for `aggregate` and `observe` hooks in a round whose plan
-// keeps them. They are split over the ranks by coordinate, so every function here is collective,
-// but for the sorting. A sum that is too large or not a number makes the run diverge.
+// The clients' individual messages m_i. `aggregate` and `observe` hooks can use them if a `plan`
+// hook has set `keeps_messages`. Each rank holds some coordinates of every message, so all but
+// ft_sort_messages are collective. A sum that overflows or is NaN makes the run diverge.
 #ifndef FEDTRIAL_MESSAGES_H
 #define FEDTRIAL_MESSAGES_H
 
@@ -22,7 +22,7 @@ enum { FT_BLOCK_WIDTH = 32 };
 typedef struct {
     const void *options;             // the rule's
     int64_t count;                   // of messages, at least 1
-    const double *weights;           // that the mean would give them; they sum to 1
+    const double *weights;           // as in the weighted mean; they sum to 1
     float (*values)[FT_BLOCK_WIDTH]; // a row for each message, which the rule may overwrite
 } ft_message_block;
 

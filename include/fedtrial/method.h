@@ -1,6 +1,6 @@
-// A training method is mathematics only: it declares its options and state and fills a few hooks.
-// The engine places, sums, checkpoints and restores, so a method that draws its randomness from
-// addressed streams and keeps nothing outside its declared state has the same bits on any ranks.
+// A training method declares its options and state, and fills a few hooks. The engine assigns
+// clients to ranks, sums their messages and writes checkpoints. Results have the same bits on any
+// ranks if the method draws from ft_stream_at and keeps nothing outside its declared state.
 //
 // This is the short way to write a stage. A method that needs more also gives a `stage`.
 #ifndef FEDTRIAL_METHOD_H
@@ -27,8 +27,8 @@ typedef struct {
 // What a method computes, for estimates of time.
 typedef struct {
     double passes;        // gradients in a round, as a multiple of FedAvg's
-    double epochs;        // further ones, in passes over the client's rows
-    double deploy_epochs; // the same for deploying
+    double epochs;        // extra gradients, in epochs over the client's rows
+    double deploy_epochs; // gradients taken by `deploy`, in epochs
 } ft_work;
 
 // Under any of the last three, each gradient is clipped row by row and noised, as the study's
@@ -50,9 +50,9 @@ typedef struct {
     bool reports_change; // it calls ft_report_change
     bool uniform;        // clients weigh the same, whatever the study says
     bool pooled;         // one client trains, on everyone's rows
-    bool personal_only;  // w alone is no model, and is not scored
+    bool personal_only;  // only personal models are scored, never w
 
-    void (*train)(ft_client *client); // NULL only for the study's own training: ft_train
+    void (*train)(ft_client *client); // NULL gives the study's local training, ft_train
 
     // The rest may be NULL.
     void (*start)(ft_server *server);          // sets the server's first state
@@ -63,14 +63,14 @@ typedef struct {
     const char *sends; // the group of tensors that messages carry; by default all
     const ft_stage *stage;
 
-    // When rows leave, the clients that held them become new again, and by default so does the
-    // server. A method can do better: each client that keeps its state gets `resend`, which may
-    // call ft_report_change, and then the server gets `forget`.
+    // When training rows are unlearned, the clients that held them lose their state, and by default
+    // so does the server. To rebuild the server's state instead, fill these hooks: `resend` runs on
+    // each client that keeps its state and may call ft_report_change; then `forget` runs once.
     void (*resend)(ft_client *client);
     void (*forget)(ft_server *server);
 
     ft_budgets budgets;
-    // A private client with budget b gets this / b as further weight decay.
+    // Returns lambda. A private client with budget b gets an extra weight decay of lambda / b.
     double (*entropic_pull)(const void *options);
 } ft_method;
 

@@ -1,5 +1,5 @@
-// Addressed randomness. A stream is a pure function of its address, so a draw never depends on
-// which rank makes it or on what was drawn elsewhere, and no generator state is ever saved.
+// Random streams. A stream is determined by its seed, purpose, round and client, so a draw never
+// depends on which rank makes it or on other draws, and no generator state is ever saved.
 #ifndef FEDTRIAL_RANDOM_H
 #define FEDTRIAL_RANDOM_H
 

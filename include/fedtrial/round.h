@@ -1,7 +1,7 @@
-// A round as a hook sees it, and what the engine will do for a hook.
+// The round being played, as a hook sees it, and the engine's services for hooks.
 //
-// A run may be spread over several ranks. Each client is trained on one of them, while hooks that
-// get no client run on all of them. A function marked "collective" is for the latter hooks alone.
+// A run may be spread over several ranks. A hook that is given a client runs on that client's rank
+// alone. Other hooks run on every rank, and only they may call a function marked "collective".
 #ifndef FEDTRIAL_ROUND_H
 #define FEDTRIAL_ROUND_H
 
@@ -19,8 +19,8 @@ typedef struct {
     int64_t client;
     const int32_t *rows; // by their numbers in the data set
     int64_t row_count;
-    double weight; // in the mean of the messages
-    double share;  // of the whole population's weight
+    double weight; // of its message in the mean
+    double share;  // its weight as a share of all clients', drawn or not
     int rank;      // that trains it
 } ft_member;
 
@@ -44,7 +44,8 @@ typedef struct {
     double length;               // multiplies the number of local steps; at 0 nobody trains
     const float *mask;           // only entries where it is not 0 may change; or NULL
     bool keeps_messages;         // for the functions of messages.h
-    // The method keeps its state as it was, messages are not scaled, and w += update.
+    // If set, the training method's state is left unchanged, messages are not scaled, and the
+    // server's step is plain w += update.
     bool bypasses_method;
 
     // Known once the cohort is drawn.
@@ -66,8 +67,8 @@ FT_API int64_t ft_poll(ft_round *round, const ft_holdings *holdings,
 FT_API void ft_add_noise(const ft_round *round, float *vector, float deviation,
                          const ft_stream *stream);
 
-// Stops the study with this message, once the round is over. What was committed stays. In a
-// `declare` hook it refuses the study before any training.
+// Stops the study with this message once the round is over. Checkpoints already written are kept.
+// In a `declare` hook it refuses the study before any training.
 FT_API void ft_fail(const ft_round *round, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

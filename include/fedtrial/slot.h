@@ -1,5 +1,5 @@
-// A slot is memory that a stage declares, and that the engine places, sums, checkpoints and
-// restores. Every slot starts as zeros.
+// A slot is named memory that a stage declares. The engine allocates it, moves or sums it between
+// ranks, and saves it in checkpoints. Every slot starts as zeros.
 #ifndef FEDTRIAL_SLOT_H
 #define FEDTRIAL_SLOT_H
 
@@ -25,14 +25,14 @@ typedef struct {
     size_t struct_size; // FT_SLOT sets it
     const char *name;   // letters, digits and '_'; no other slot of the run may have it
     ft_owner owner;
-    // A group of tensors, which lie one after another as they do in a packed vector. The slot holds
-    // `count` such vectors; or, if this is NULL, `count` plain numbers.
+    // The slot holds `count` vectors, each with the tensors of this group (see model.h) in packed
+    // order. If `tensors` is NULL, it holds `count` plain numbers.
     const char *tensors;
     int64_t count;
     bool doubles; // plain numbers on the server or in scratch are floats unless this is set
     ft_reduce reduce;
-    // A client slot for which zeros do only while a client is new. A replay that adds or removes
-    // it starts the method and every client afresh.
+    // Set this if zeros are a valid value only for a client that has never trained. A replay that
+    // adds or removes such a slot then resets the state of the method and of every client.
     bool needs_new_clients;
 } ft_slot;
 

@@ -1,6 +1,6 @@
 // A round is a pipeline of stages: the method, then the attack, the aggregation rule and whatever
-// else the study names. A stage declares its slots and its facts, and fills the hooks that it
-// needs. It knows nothing of the other stages, so any that are sound together run together.
+// else the study names. A stage declares its memory (slots) and its properties (facts), and fills
+// the hooks that it needs. Stages do not know each other; their facts decide which can combine.
 #ifndef FEDTRIAL_STAGE_H
 #define FEDTRIAL_STAGE_H
 
@@ -8,17 +8,17 @@
 #include "fedtrial/slot.h"
 #include "fedtrial/workload.h"
 
-// What a stage does that could make another stage unsound.
+// A fact is something that a stage does which could make another stage unsound.
 typedef enum {
     FT_READS_RECORDS = 1 << 0,   // it uses rows otherwise than through batches' gradients
     FT_TRAINS_TWICE = 1 << 1,    // it runs a client's training more than once in a round
     FT_ALTERS_MESSAGES = 1 << 2, // a message is not always what the study's training gives
     FT_ALTERS_MEAN = 1 << 3,     // w does not simply move by the mean of the messages
     FT_SENDS_NOTHING = 1 << 4,   // no client sends a message
-    FT_NO_GLOBAL_MODEL = 1 << 5, // w alone is no model
+    FT_NO_GLOBAL_MODEL = 1 << 5, // only personal models make sense, not w
     FT_KEEPS_CLIENT_STATE = 1 << 6,
-    FT_KEEPS_CLIENT_DATA = 1 << 7, // in the server's state, from which it cannot remove it
-    FT_READS_LEAVERS = 1 << 8,     // it trains on rows after they have left
+    FT_KEEPS_CLIENT_DATA = 1 << 7, // in server state that cannot be unlearned
+    FT_READS_LEAVERS = 1 << 8,     // it trains on rows that are to be forgotten
     FT_ADDS_PRIVACY = 1 << 9,      // each use of a record is charged to an account
 } ft_fact;
 
@@ -55,7 +55,8 @@ typedef struct {
     void (*aggregate)(void *context, ft_round *round); // it may change the round's update
     void (*observe)(void *context, ft_round *round);   // after the server's step
 
-    // Here a later stage wraps the earlier ones, which it runs by calling the ft_next_ function.
+    // These hooks nest: the last stage's is called first, and it runs those of the earlier stages
+    // by calling ft_next_train, ft_next_gradient or ft_next_deploy.
     void (*train)(void *context, ft_client *client);
     void (*gradient)(void *context, ft_client *client, ft_gradient_request *request);
     const float *(*deploy)(void *context, ft_client *client);

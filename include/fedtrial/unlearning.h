@@ -1,13 +1,14 @@
-// An unlearning method is a few rounds that the engine inserts when data leaves; afterwards
-// training goes on without that data. Like a training method it is mathematics only, and keeps
-// nothing outside its declared vectors.
+// An unlearning method is a few rounds, called steps, that the engine inserts when data leaves.
+// Afterwards training goes on without that data. Like a training method, an unlearning method must
+// keep nothing outside its declared vectors.
 #ifndef FEDTRIAL_UNLEARNING_H
 #define FEDTRIAL_UNLEARNING_H
 
 #include "fedtrial/messages.h"
 #include "fedtrial/method.h"
 
-// Whose rows train: the round's cohort on the rows that stay, or every holder of those that leave.
+// Who trains in a step: the usual cohort on the rows that stay, every client that holds leaving
+// rows on those rows, or nobody.
 typedef enum { FT_RETAINED, FT_FORGOTTEN, FT_NOBODY } ft_side;
 
 typedef struct {
@@ -47,7 +48,7 @@ typedef struct {
     void (*train)(ft_client *client, const ft_departure *departure); // by default ft_train_as_usual
     void (*combine)(ft_departure *departure, float *update);         // may change the mean update
 
-    // The server's turn at one client's message, after any attack.
+    // Runs for the server on each client's message, after any attack has changed it.
     void (*receive)(ft_client *client, const ft_departure *departure);
     const ft_stage *stage;
     bool retrains; // in place of `rounds`: training starts over without the data
@@ -59,13 +60,13 @@ FT_API void ft_train_as_usual(ft_client *client);
 // For `prepare`. Starts the training method's state afresh, on the server and on every client.
 FT_API void ft_restart_method(ft_departure *departure);
 
-// For `prepare`. Makes the step's turn a round of the original training, and returns the model
-// before that round.
+// For `prepare`. Makes this step use the cohort and batches of a round of the original training,
+// and returns the global model before that round.
 FT_API const float *ft_visit_past(ft_departure *departure, int64_t round);
 
-// For `receive`, in a step that visits the past. One gives the client's y - w in that round, and
-// the other makes the client send what it sent then. What was not stored is computed again, which
-// counts as no cost.
+// For `receive`, after ft_visit_past. ft_recall_update gives the client's y - w in the visited
+// round, and ft_repeat_message makes the client send the same message again. An update that was not
+// stored is recomputed, and that time is not charged to unlearning.
 FT_API void ft_recall_update(ft_client *client, const ft_departure *departure, float *update);
 FT_API void ft_repeat_message(ft_client *client, const ft_departure *departure);
 

@@ -1,4 +1,4 @@
-// Memory that is freed in one place.
+// An arena owns allocations and other resources, and frees them all when it is destroyed.
 #ifndef FT_BASE_ARENA_H
 #define FT_BASE_ARENA_H
 
@@ -23,7 +23,8 @@ void *ft_alloc(ft_arena *arena, size_t count, size_t size) __attribute__((return
 // They spare address translation, and spread a vector evenly over the cache's sets.
 void *ft_alloc_hot(ft_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 
-// Room for one more item in an array that holds `count` and was only ever grown by this call.
+// Returns the array, moved if need be, with room for one more item after its `count`. The array
+// must start as NULL and be enlarged by this function alone.
 void *ft_grow(ft_arena *arena, void *items, size_t count, size_t size)
     __attribute__((returns_nonnull));
 

@@ -38,8 +38,8 @@ const ft_option *ft_choice_option(const ft_kind *kind, const ft_node *map, const
 // The choice as a map in one spelling. It reads back as the same choice.
 ft_node ft_choice_node(ft_arena *arena, const ft_choice *choice);
 
-// Text that differs exactly when results may: the name, the revision and the options that are not
-// at their defaults, without labels and paths.
+// The text that stands for the choice in a run's name. It holds what can change results: the name,
+// the revision and the options that are not at their defaults, without labels and paths.
 const char *ft_choice_identity(ft_arena *arena, const ft_choice *choice);
 
 // Whether it is what an empty node gives, whatever its component's revision.
@@ -47,7 +47,8 @@ bool ft_choice_is_default(const ft_choice *choice);
 
 bool ft_choice_is(const ft_choice *choice, const char *name); // of its component
 
-// Passes on a status; a failure gets the place of the option at fault, or else of the choice.
+// Returns `status`. On failure, prefixes the message with the place in the study file of the option
+// at fault, or else of the choice.
 ft_status ft_blame(ft_status status, const ft_choice *choice, ft_error *error);
 
 // The component of that name, or NULL with a message that suggests the nearest.

@@ -21,12 +21,12 @@ void ft_error_set(ft_error *error, ft_status status, const char *option, const c
 // return FT_FAIL(error, FT_FAILED, "%s: cannot write", path);
 #define FT_FAIL(error, status, ...) (ft_error_set(error, status, "", __VA_ARGS__), status)
 
-// A failure that is the fault of a stored file's contents, and not of the system that reads it.
-// Only such a file may be set aside.
+// A failure caused by a stored file's contents, and not by the system that reads it. Only such a
+// file may be renamed and computed again.
 #define FT_DAMAGED(error, ...)                                                                     \
     (ft_error_set(error, FT_FAILED, "", __VA_ARGS__), (error)->damaged = true, FT_FAILED)
 
-// Bad input that is the fault of one option of the component at work.
+// Bad input in the named option of the current component. ft_blame later adds its line.
 #define FT_REFUSE(error, option, ...)                                                              \
     (ft_error_set(error, FT_BAD_INPUT, option, __VA_ARGS__), FT_BAD_INPUT)
 

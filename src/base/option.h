@@ -27,7 +27,7 @@ ft_status ft_option_read(ft_arena *arena, const ft_option *option, const ft_node
 
 ft_node ft_option_node(ft_arena *arena, const ft_option *option, const void *field);
 
-// One spelling for each value.
+// The value as canonical text: equal values give equal text, however they were typed.
 const char *ft_option_identity(ft_arena *arena, const ft_option *option, const void *field);
 
 bool ft_option_is_default(ft_arena *arena, const ft_option *option, const void *field);

@@ -40,7 +40,8 @@ ft_status ft_list_folder(ft_arena *arena, const char *folder, const char *patter
 // Renames a file to PATH.SUFFIX, if it is still there.
 ft_status ft_set_aside(const char *path, const char *suffix, ft_error *error);
 
-// A file is written under a draft name beside it, which no other process uses, then published.
+// For an atomic write, a file is written under a temporary name (a draft) beside its final path,
+// and then renamed by ft_publish. No two processes get the same draft name.
 #define FT_DRAFT_PATTERN "*.draft"
 const char *ft_draft_path(ft_arena *arena, const char *path);
 

@@ -27,8 +27,8 @@ const ft_comm *ft_comm_split(ft_arena *arena, const ft_comm *comm, int colour);
 // The ranks of `comm` that share this rank's memory.
 const ft_comm *ft_comm_node(ft_arena *arena, const ft_comm *comm);
 
-// One zeroed, 64-byte aligned block for all ranks of a node's group. What a rank writes there is
-// seen by the others after a barrier. The node's ranks agree on the status; other nodes may differ.
+// Allocates one zeroed, 64-byte aligned block of shared memory for the ranks of `node`. Writes are
+// visible after a barrier. The node's ranks get the same status; other nodes may differ.
 ft_status ft_comm_share(ft_arena *arena, const ft_comm *node, size_t bytes, void **block,
                         ft_error *error);
 
@@ -40,8 +40,7 @@ ft_status ft_comm_agree(const ft_comm *comm, ft_status status, ft_error *error);
 
 void ft_comm_broadcast(const ft_comm *comm, void *bytes, size_t size, int root);
 
-// The root's `parts` hold `size` bytes, less than 2 GiB, for each rank in turn; and the reverse,
-// for every rank.
+// MPI_Scatter and MPI_Allgather. `parts` holds `size` bytes, less than 2 GiB, for each rank.
 void ft_comm_scatter(const ft_comm *comm, const void *parts, void *part, size_t size, int root);
 void ft_comm_gather_all(const ft_comm *comm, const void *part, void *parts, size_t size);
 
@@ -53,8 +52,8 @@ void ft_comm_max(const ft_comm *comm, int64_t *values, size_t count);
 // rank has set. A byte must be 0 on all ranks but that one.
 void ft_comm_merge(const ft_comm *comm, void *bytes, size_t size);
 
-// Copies bytes from one rank to another; other ranks may call it, and do nothing. All ranks make
-// their moves in one order.
+// Sends bytes from rank `from` to rank `to`, and does nothing on other ranks. To avoid a deadlock,
+// all ranks must make these calls in the same order.
 void ft_comm_move(const ft_comm *comm, void *bytes, size_t size, int from, int to);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "comm/comm.h"
 
-// In units of 2^-52. It holds 2^31 terms below 2^44 each.
+// A fixed-point sum, in units of 2^-52, so the order of its terms does not matter. It holds 2^31
+// terms below 2^44 each.
 typedef __int128 ft_wide;
 
 // False, and nothing is added, when the value is NaN or past 2^44.

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     ft_samples samples;
     int64_t train_rows, test_rows;
-    int64_t clients;       // the data's own; 0 when it has none
+    int64_t clients;       // how many clients the data itself names; 0 when it names none
     const int32_t *client; // each row's, from 0; NULL when it has none
     uint64_t digest;       // of what the files hold; 0 for generated data
     double bytes;          // in memory, features included

@@ -37,7 +37,7 @@ ft_status ft_set_rows(const ft_choice *data, const char *path, int64_t train_row
 ft_status ft_set_shape(const char *path, int64_t channels, int64_t height, int64_t width,
                        ft_data_layout *layout, ft_error *error);
 
-// Files are opened twice, and must still fit the room that was made after the first time.
+// Files are opened once for their sizes and again for their rows. Fails if the sizes changed.
 ft_status ft_check_unchanged(const ft_choice *data, const ft_data_layout *before,
                              const ft_data_layout *now, ft_error *error);
 

@@ -1,4 +1,4 @@
-// What a partition component provides: a way to deal rows to clients.
+// What a partition component provides: a way to assign rows to clients.
 #ifndef FT_DATA_SCHEME_H
 #define FT_DATA_SCHEME_H
 
@@ -18,7 +18,7 @@ typedef struct {
         FT_OPTION(ft_scheme_options, min_samples, FT_INTEGER, "10", "[1, 1000000000]",             \
                   "the fewest rows that a client may be dealt")
 
-// One dealing of the data set's first `rows` rows.
+// An assignment of the data set's first `rows` rows to clients: a scheme's inputs and its result.
 typedef struct {
     ft_arena *scratch;
     const ft_choice *choice;
@@ -28,7 +28,7 @@ typedef struct {
     ft_holdings by_class; // those rows, ascending; regression has one class
     int64_t classes;
 
-    // The scheme's result. `owner` covers the whole data set, and starts as -1.
+    // The result. owner[row] is the row's client, for every row of the data set; it starts as -1.
     int64_t clients;
     int32_t *owner;
     bool test_is_assigned;
@@ -42,7 +42,7 @@ typedef struct {
 extern const ft_scheme ft_iid, ft_dirichlet, ft_shards, ft_labels, ft_quantity, ft_preferential,
     ft_natural;
 
-// Takes `clients` from the options, if there are rows enough for min_samples each.
+// Sets `clients` from the options, and refuses if there are not min_samples rows for each.
 ft_status ft_assignment_start(ft_assignment *assignment, ft_error *error);
 
 // The rows of `groups`, shuffled inside each group.

@@ -50,8 +50,8 @@ typedef struct {
     ft_status (*read)(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
                       const ft_data_arrays *arrays, ft_error *error);
 
-    // Generated data: writes share `part` of `parts`. Rows never depend on how they are shared
-    // out. `arrays->values` is NULL when features are not wanted.
+    // Generated data: writes part number `part` of `parts`. The values do not depend on `parts`.
+    // `arrays->values` is NULL when features are not wanted.
     void (*generate)(ft_arena *scratch, const ft_choice *data, uint64_t seed,
                      const ft_data_layout *layout, const ft_data_arrays *arrays, int part,
                      int parts);
@@ -67,7 +67,7 @@ extern const ft_data_source ft_mnist, ft_fashion_mnist, ft_cifar10, ft_cifar100,
 ft_status ft_set_generated_rows(int64_t samples, ft_amount test_samples, ft_data_layout *layout,
                                 ft_error *error);
 
-// Of all that a survey finds.
+// A digest of the fields that `read_layout` fills in.
 uint64_t ft_layout_digest(const ft_data_layout *layout);
 
 static inline int64_t ft_layout_features(const ft_data_layout *layout) {

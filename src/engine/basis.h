@@ -1,5 +1,6 @@
-// What a run's results rest on, although its name does not cover it: the partition, which is built
-// again by every job with the libraries at hand, and the files that a plug-in's options name.
+// A run's basis is the inputs that its name does not cover: the partition, which each job rebuilds
+// with the libraries at hand, and the files that a plug-in's options name. Their digests are
+// stored, so that a change is noticed.
 #ifndef FT_ENGINE_BASIS_H
 #define FT_ENGINE_BASIS_H
 
@@ -17,7 +18,7 @@ uint64_t ft_plugin_files_digest(const ft_recipe *recipe);
 void ft_basis_write(ft_arena *arena, ft_file *file, const ft_run *run);
 ft_basis ft_basis_read(ft_arena *arena, ft_file *file);
 
-// Fails unless `run` has the partition of the stored run, whose basis this is. Not collective.
+// Fails unless `run` has the partition recorded in `basis`, read from `stored`. Not collective.
 ft_status ft_basis_check(ft_run *run, const ft_parent *stored, ft_basis basis, ft_error *error);
 
 #endif

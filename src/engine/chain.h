@@ -1,5 +1,6 @@
-// The checkpoint segments in a run's folder. A segment builds on the one that ends just before it;
-// one that begins at the run's first round stands alone. Nothing here is collective.
+// A run's checkpoints are files called segments, each of which covers a range of rounds. A segment
+// needs the one before it, back to one that begins at the run's first round; such a sequence is a
+// chain. Nothing here is collective.
 #ifndef FT_ENGINE_CHAIN_H
 #define FT_ENGINE_CHAIN_H
 
@@ -27,8 +28,8 @@ ft_status ft_segments_in(ft_arena *arena, const char *folder, ft_chain *all, ft_
 // Both set the error's `damaged`, which a failure of the system or a newer format does not.
 ft_status ft_stored_check(const char *path, const char *run, ft_error *error);
 
-// The sound segments that follow each other from the round after `start`, as far as round `limit`.
-// Damaged ones are named on standard error; with `repair` they are set aside.
+// Finds the chain of undamaged segments from the round after `start`, as far as round `limit`.
+// Damaged ones are reported on standard error; with `repair` they are also renamed.
 ft_status ft_chain_find(ft_arena *arena, const char *folder, const char *run, int64_t start,
                         int64_t limit, bool repair, ft_chain *chain, ft_error *error);
 

@@ -7,7 +7,8 @@
 // The range of an option that names clients.
 #define FT_CLIENT_RANGE "[0, inf)|typical|largest|rarest"
 
-// A flag for each client. The data must have labels. A refusal blames the option `client`.
+// Sets (*named)[k] for each client k that `names` selects, by number or by a word of
+// FT_CLIENT_RANGE. The data must have labels. A refusal blames the option `client`.
 ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers names, bool **named,
                            ft_error *error);
 

@@ -11,12 +11,12 @@ typedef struct ft_cohort ft_cohort;
 ft_cohort *ft_cohort_create(ft_arena *arena, const ft_recipe *recipe, const ft_holdings *holdings,
                             int64_t clients, int64_t size, int ranks);
 
-// The cohort in a list that serves a round's plan. It is added if there is none.
+// Finds the cohort for a round's plan in the cache `list`, and adds it if it is not there.
 ft_cohort *ft_cohort_find(ft_arena *arena, ft_cohort **list, const ft_recipe *recipe,
                           const ft_round *round, int ranks);
 
-// The members, largest first, each on the rank that had the least work. Their weights do not sum
-// to 1 yet. Valid until the next draw.
+// Draws a round's members, and assigns each, largest first, to the rank with the least work so far.
+// Their weights do not sum to 1 yet. The result is valid until the next draw.
 ft_member *ft_cohort_draw(ft_cohort *cohort, uint64_t seed, int64_t round, int64_t *count);
 
 // Drops the members whose weight is not positive, and scales the others' to sum to 1.

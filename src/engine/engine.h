@@ -1,4 +1,4 @@
-// Running one run on a group of ranks.
+// Executing one run on a group of ranks.
 #ifndef FT_ENGINE_ENGINE_H
 #define FT_ENGINE_ENGINE_H
 

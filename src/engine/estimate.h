@@ -10,7 +10,7 @@ enum {
     FT_DRAWN_CLIENTS = FT_WORK_UNITS / 2, // into a cohort
     FT_TRAINED_CLIENTS,                   // what training a client costs besides its rows
     FT_SCORED_CLIENTS,                    // the same for scoring
-    FT_PARTITIONED_ROWS,                  // dealt to the clients
+    FT_PARTITIONED_ROWS,                  // assigned to the clients
     FT_GENERATED_BYTES,                   // of synthetic data
     FT_WRITTEN_BYTES,
     FT_COMMITTED_FILES,

@@ -1,4 +1,5 @@
-// The cohort's single messages, scale (y - w), split by coordinate so that no rank holds them all.
+// An all-to-all exchange of the clients' individual messages. Afterwards each rank holds one slice
+// of the coordinates of every message, so no rank needs memory for them all.
 #ifndef FT_ENGINE_EXCHANGE_H
 #define FT_ENGINE_EXCHANGE_H
 
@@ -25,7 +26,8 @@ void ft_exchange_open(ft_exchange *exchange, const ft_member *members, int64_t c
 void ft_exchange_post(ft_exchange *exchange, const ft_client *client, const float *global);
 void ft_exchange_share(ft_exchange *exchange, const ft_member *members, int64_t count);
 
-// This rank's slice of a whole vector; and, collectively, the whole vector from every rank's slice.
+// The first copies this rank's slice out of a whole vector. The second, which is collective, builds
+// the whole vector from every rank's slice.
 void ft_exchange_slice(const ft_exchange *exchange, const float *vector, float *slice);
 void ft_exchange_gather(const ft_exchange *exchange, const float *slice, float *vector);
 

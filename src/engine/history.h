@@ -24,7 +24,7 @@ typedef enum {
 
 extern const char *const ft_metric_names[FT_COMMON_METRICS];
 
-// Where the metrics of a recipe's suite begin in a record.
+// The index in ft_record.metrics of the first metric of the recipe's suite number `suite`.
 int ft_first_metric(const ft_recipe *recipe, int suite);
 
 typedef struct {

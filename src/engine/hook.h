@@ -7,7 +7,7 @@
 typedef struct {
     const ft_choice *choice; // NULL outside any hook
     const char *name;
-    const char *null_fields; // which of the pointers that it was given are NULL, and why; or NULL
+    const char *null_fields; // for a crash message: which pointers the hook got as NULL, and why
 } ft_hook;
 
 // Returns the hook that was running before.

@@ -1,6 +1,6 @@
-// Writing checkpoints. Records stream into an open segment, so memory does not grow with it. A
-// snapshot is a round whose state is whole: its model, the server's state, and the state of each
-// client that changed since the snapshot before. Every function is collective.
+// Writing checkpoints. Each round's record is appended to the open segment (see chain.h), so memory
+// does not grow. A snapshot holds what is needed to resume after a round: the model, the server's
+// state, and each client state that changed since the last snapshot. Calls are collective.
 #ifndef FT_ENGINE_JOURNAL_H
 #define FT_ENGINE_JOURNAL_H
 
@@ -8,8 +8,8 @@
 
 typedef struct ft_journal ft_journal;
 
-// A replay of its parent's rounds starts from a state in another folder, so it keeps one segment
-// that stands alone.
+// Set `replays_parent` when a replay recomputes its parent's rounds. It then starts from a state in
+// another folder, so the journal keeps a single segment that needs no other.
 ft_journal *ft_journal_create(ft_run *run, bool replays_parent);
 
 // A client's update in the round being played. `model` is read on the member's rank.

@@ -8,8 +8,8 @@
 ft_status ft_run_open(ft_run *run, ft_arena *arena, const ft_comm *comm, const ft_request *request,
                       ft_error *error);
 
-// Puts a recipe in force. Slots that the recipe before it also had keep their values, but for the
-// method's and the clients' when the method changes.
+// Builds the pipeline for a recipe. A slot that the previous recipe also had keeps its values,
+// except that the method's and the clients' slots are reset when the method changes.
 ft_status ft_run_set_recipe(ft_run *run, const ft_recipe *recipe, ft_error *error);
 
 // The state before round 1.

@@ -1,4 +1,4 @@
-// Earlier runs, opened again beside the one being played. No file is changed.
+// Read-only access to stored runs while another run is being played, as unlearning needs.
 #ifndef FT_ENGINE_PAST_H
 #define FT_ENGINE_PAST_H
 
@@ -6,12 +6,13 @@
 
 typedef struct ft_run ft_run;
 
-// Collective. Gives `other` the state of a stored run, on the same clients as `round`'s, after its
-// `round`. What the stored run did not keep is computed again.
+// Collective. Opens a stored run as `other`, on the data and partition of `round`, in its state
+// after stored->round. Whatever that run did not store is recomputed.
 ft_status ft_open_stored(ft_arena *arena, const ft_round *round, const ft_parent *stored,
                          ft_run **other, ft_error *error);
 
-// The rounds of the run that this one's history begins with. A failure is one of `round`'s hooks.
+// Access to the rounds of the original training that this run continues. A failure is reported as
+// that of a hook, as by ft_fail.
 typedef struct ft_past ft_past;
 ft_past *ft_past_create(ft_round *round);
 
@@ -20,10 +21,10 @@ ft_past *ft_past_create(ft_round *round);
 const float *ft_past_visit(ft_past *past, int64_t round);
 void ft_past_gather(ft_past *past);
 
-// The y - w of a client in the round being visited, which is 0 if it did not train. With `sender`,
-// that client also gets the scale and the numbers that were sent.
+// Gives a client's y - w in the round being visited, which is 0 if it did not train. If `sender` is
+// not NULL, its `scale` and `numbers` are set to those that the client sent.
 void ft_past_update(ft_past *past, int64_t client, float *update, ft_client *sender);
 
-double ft_past_seconds(const ft_past *past); // that all this has taken on this rank
+double ft_past_seconds(const ft_past *past); // spent in these functions on this rank
 
 #endif

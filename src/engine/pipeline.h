@@ -14,16 +14,16 @@ typedef struct {
     const ft_choice *choice;
 } ft_added_stage;
 
-// What one choice, or one option of it, does or cannot go with.
+// Facts that a choice, or one of its options, declares or forbids.
 typedef struct {
     const ft_choice *choice;
     const char *option;
     unsigned facts;
-    const char *reason; // for forbidding them; NULL when they are its own
+    const char *reason; // why the facts are forbidden; NULL when they are declared
 } ft_fact_claim;
 
 typedef struct {
-    ft_round round; // first, so that a hook's argument leads back here
+    ft_round round; // first, so that ft_pipeline_of can cast a hook's argument
     ft_run *run;    // NULL in planning
     ft_declaration declaration;
     void **contexts; // of the recipe's suites; NULL for one that does not apply
@@ -64,7 +64,8 @@ void ft_pipeline_fail(ft_pipeline *pipeline, ft_status status, const ft_error *e
 // Collective. The first failure of a hook on any rank.
 ft_status ft_pipeline_status(const ft_pipeline *pipeline, const ft_comm *comm, ft_error *error);
 
-// The slot that a hook asks for; NULL, and a failure, unless it has one of the two owners.
+// Finds the slot that a hook names. Unless it exists and belongs to `owner` or `other`, records a
+// failure and returns NULL.
 ft_placed_slot *ft_pipeline_slot(const ft_round *round, const char *name, ft_owner owner,
                                  ft_owner other);
 

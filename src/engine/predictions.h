@@ -1,4 +1,5 @@
-// A run's answers on a list of rows, computed by all ranks and known to all. Collective.
+// A model's predictions on a list of rows. Collective: ranks share the work, and all get the
+// result.
 #ifndef FT_ENGINE_PREDICTIONS_H
 #define FT_ENGINE_PREDICTIONS_H
 
@@ -25,11 +26,11 @@ typedef struct {
     const float *global; // NULL when the run diverged
 } ft_models;
 
-// Those with which another run on the same clients ended. They last as long as the arena.
+// Loads the final models of a stored run on the same clients. They last as long as the arena.
 ft_status ft_load_models(ft_arena *arena, const ft_round *round, const ft_parent *stored,
                          ft_models *models, ft_error *error);
 
-// The rows are read as `round`'s suites have edited them.
+// The rows are read with the edits of `round`'s suites, such as a backdoor's trigger.
 const ft_prediction *ft_predict(ft_arena *arena, const ft_round *round, ft_models models,
                                 ft_row_list rows, ft_prediction_kind kind);
 

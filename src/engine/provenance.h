@@ -1,4 +1,4 @@
-// What computed a run: one entry for each job that worked on it.
+// What computed a run: one record for each job (a launch of the program) that worked on it.
 #ifndef FT_ENGINE_PROVENANCE_H
 #define FT_ENGINE_PROVENANCE_H
 
@@ -38,15 +38,15 @@ typedef struct {
 const char *ft_version(void); // "0.1.0"
 const char *ft_commit(void);
 
-// This process, starting at a round.
+// The record of this job, which starts at `first_round`.
 ft_job_record ft_job_record_here(ft_arena *arena, int64_t first_round, int ranks,
                                  uint64_t data_digest);
 
-// How two jobs' numerics differ, in words; NULL when they compute the same bits.
+// How the arithmetic of two jobs differs, in words; NULL when they compute the same bits.
 const char *ft_numerics_difference(ft_arena *arena, const ft_job_record *before,
                                    const ft_job_record *now);
 
-// The same between this process and any job.
+// The same, between this process and the jobs that are on record.
 const char *ft_provenance_difference(ft_arena *arena, const ft_provenance *provenance);
 
 // The numerics that computed a run, such as "2", or "1 (avx2) then 2" when they changed on the way.

@@ -1,4 +1,4 @@
-// Everything that a study chooses for a run, but its seed.
+// A recipe is everything that a study chooses for a run, except the seed.
 #ifndef FT_ENGINE_RECIPE_H
 #define FT_ENGINE_RECIPE_H
 
@@ -50,8 +50,8 @@ typedef struct {
     const ft_recipe *recipe;
     const char *name, *folder;
     int64_t round;
-    // The study trains it beside the other run, from whose options it follows. So it is no part of
-    // that run's name, and its divergence is that run's too.
+    // True when a suite derives the parent from the child's options, and the same study trains
+    // both. The parent is then no part of the child's name, and if it diverges so does the child.
     bool is_relative;
 } ft_parent;
 

@@ -4,8 +4,8 @@
 
 #include "engine/run.h"
 
-// The latest state that the run's own folder holds; failing that, the state that the run starts
-// from. A replay may have to compute that, and can then be stopped.
+// Loads the latest checkpoint in the run's folder, or else builds the run's starting state. For
+// that a replay may have to recompute its parent's rounds, and so may return FT_STOPPED.
 ft_status ft_resume(ft_run *run, ft_error *error);
 
 // The latest state of a stored run at or before its `round`, or else the state that it starts

@@ -5,9 +5,9 @@
 #include "engine/run.h"
 #include "store/file.h"
 
-// What every segment holds, as the result file does: the run's name, options, basis and provenance,
-// and a table of its records. The first also keeps initial weights that came from a file.
-// Only the leader calls it. `path` is the one that the file will be committed as.
+// Writes what segments and the result file share: the run's name, options, basis and provenance,
+// and the table `rounds`. The first segment also gets initial weights that came from a file. Only
+// the leader calls it. `path` is the file's final path.
 void ft_write_run_header(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
                          const ft_table *rounds);
 

@@ -4,8 +4,8 @@
 
 #include "engine/journal.h"
 
-// The first two parts of the next round: its plan and its cohort; then, with each member's state
-// on that member's rank, its weights.
+// The first two parts of the next round. ft_plan_round runs the `plan` hooks and draws the cohort.
+// ft_weigh_cohort moves each member's state to its rank and runs the `weigh` hooks.
 void ft_plan_round(ft_run *run);
 void ft_weigh_cohort(ft_run *run);
 

@@ -32,10 +32,10 @@ struct ft_run {
     ft_worker *worker;
     ft_scores *scores;
 
-    // The rules in force: a replay follows its parent's up to the branch.
+    // The recipe in use. A replay uses its parent's until the round at which it branches.
     const ft_recipe *recipe;
     ft_pipeline *pipeline;
-    ft_cohort *cohorts; // a list, with one for each plan that has been drawn from
+    ft_cohort *cohorts; // a cache, with one for each different plan
     struct {
         const ft_recipe *recipe; // that they were solved for
         int64_t count;
@@ -67,7 +67,7 @@ static inline ft_run *ft_run_of(const ft_round *round) {
     return ft_pipeline_of(round)->run;
 }
 
-// The request's own run, after its last round.
+// The requested run, after its last round, in the form in which stored runs are named.
 ft_parent ft_request_as_parent(const ft_request *request);
 
 void ft_clear_padding(const ft_run *run, float *vector);
@@ -75,7 +75,7 @@ void ft_clear_padding(const ft_run *run, float *vector);
 // Charges the time from now on to a phase.
 void ft_run_enter_phase(ft_run *run, ft_phase phase);
 
-// Collective. Brings the last entry of the provenance up to date.
+// Collective. Updates the last round and the timers in this job's record.
 void ft_run_note_progress(ft_run *run);
 
 #endif

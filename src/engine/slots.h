@@ -32,12 +32,12 @@ ft_status ft_slots_add(ft_arena *arena, ft_slots *slots, const ft_slot *slot, in
 
 ft_placed_slot *ft_slots_find(const ft_slots *slots, const char *name); // or NULL
 
-// A slot of the same name and shape as one of another pipeline, or NULL.
+// The slot in `slots` that has the name and shape of `other`, or NULL.
 const ft_placed_slot *ft_slots_match(const ft_slots *slots, const ft_placed_slot *other);
 
 size_t ft_slot_bytes(const ft_placed_slot *slot); // of its `values`
 
-// The unpacked values of all the slots of one owner that hold floats, or of those with doubles.
+// How many values, without padding, an owner's slots hold as floats, or with `doubles` as doubles.
 size_t ft_slots_count(const ft_slots *slots, ft_owner owner, bool doubles);
 
 // Whether the global model is all that a round needs of the rounds before it.

@@ -4,9 +4,9 @@
 
 #include "engine/run.h"
 
-// Collective. Gives a newly opened run the latest whole state in a folder, at or before a round, if
-// there is one. In the run's `own` folder, where it will write on, damaged segments are set aside
-// and those that cannot be used are removed; otherwise no file changes.
+// Collective. Loads the latest snapshot of `stored`, at or before its round, into a newly opened
+// run, if there is one. `own` says that the run will go on writing in that folder: damaged segments
+// are then renamed, and unusable ones removed. Otherwise no file changes.
 ft_status ft_snapshot_load(ft_run *run, const ft_parent *stored, bool own, bool *loaded,
                            ft_error *error);
 

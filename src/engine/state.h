@@ -25,7 +25,7 @@ typedef struct {
 
 ft_state ft_state_create(ft_arena *arena, const ft_comm *comm, size_t size, int64_t clients);
 
-// Gives each state other slots. Those that it had before keep their values.
+// Converts every state to a new set of slots. Slots that are in both sets keep their values.
 void ft_state_reshape(ft_state *state, const ft_slots *before, const ft_slots *after);
 
 // Collective. Brings a client's state to a rank, or starts it there as zeros, and notes that it is

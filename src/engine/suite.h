@@ -1,20 +1,20 @@
-// How a suite takes part in a study. It adds stages to a run's pipeline, which play their part in
-// each round through the public headers. Around the rounds it may also edit the rows, name runs
-// that must come first, and add metrics and columns to the results.
+// A suite is a family of features, such as privacy or unlearning. It adds stages to a run's
+// pipeline, which work through the public headers. It may also edit the rows, name runs that must
+// finish first, and add metrics and columns to the results.
 #ifndef FT_ENGINE_SUITE_H
 #define FT_ENGINE_SUITE_H
 
 #include "engine/variant.h"
 #include "store/table.h"
 
-// What the suites declare a run's pipeline in, each in turn. It lasts as long as the run.
+// Passed to each suite's `declare` in turn, to build a run's pipeline. It lasts as long as the run.
 typedef struct {
     ft_round *round;
     ft_arena *arena;
     ft_setup setup; // its data set is unedited
     bool is_plan;   // no round will be played, and generated data has no features
 
-    // As the suites before have left them. A suite builds on what it finds here.
+    // The rows, with the edits of earlier suites. A suite may edit them further.
     ft_samples samples;
     const ft_holdings *training;
 } ft_declaration;
@@ -61,8 +61,8 @@ unsigned ft_declared_facts(const ft_round *round); // so far
 // The context of an earlier suite, or NULL when it does not apply.
 void *ft_suite_context(const ft_round *round, const char *name);
 
-// A few numbers that a solver found. They are stored with the run, and when the run is restored the
-// stored ones replace them, so that another build of the solver cannot change it.
+// Stores a few numbers from a numerical solver with the run. When the run is restored, the stored
+// numbers overwrite `numbers`, so that another build of the solver cannot change the run.
 enum { FT_MAX_SOLVED = 4 };
 void ft_store_solver_output(ft_round *round, double *numbers, int64_t count);
 
@@ -70,8 +70,8 @@ void ft_store_solver_output(ft_round *round, double *numbers, int64_t count);
 
 const ft_comm *ft_round_comm(const ft_round *round);
 
-// Collective. The clients that hold any of these rows become new, and the method drops what its
-// server's state holds of them.
+// Collective. Resets the state of each client that holds any of these rows, and makes the method
+// remove those clients' part from the server's state.
 void ft_forget_clients(ft_round *round, const ft_holdings *leaving);
 
 // Collective. The method and every client start afresh from the global model.

@@ -1,4 +1,4 @@
-// A recipe in a study, with the runs that it depends on.
+// A variant is a recipe as a study holds it: with its estimate, and the runs that it depends on.
 #ifndef FT_ENGINE_VARIANT_H
 #define FT_ENGINE_VARIANT_H
 
@@ -36,7 +36,7 @@ static inline int ft_relative_count(const ft_variant *variant) {
     return 1 + variant->reference_count;
 }
 
-// NULL when there is none at this index, or when another study ran it.
+// Relative 0 is the source, and the references follow. NULL if it is absent or already stored.
 static inline ft_variant *ft_relative(const ft_variant *variant, int index) {
     ft_variant *relative = index == 0 ? variant->source : variant->references[index - 1];
     return relative && !relative->stored ? relative : NULL;

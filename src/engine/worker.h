@@ -20,11 +20,11 @@ struct ft_pass {
 };
 
 struct ft_worker {
-    ft_client client; // first, so that a hook's argument leads back here
+    ft_client client; // first, so that ft_worker_of can cast a hook's argument
     ft_run *run;
     ft_net *net;
     ft_member member;
-    int64_t index;        // of the member in the cohort; -1 when the client is not there as one
+    int64_t index;        // in the cohort; -1 when the client is not a member
     bool trains, deploys; // neither in a poll
     ft_pass passes[FT_MAX_PASSES];
     ft_batch queue[FT_QUEUED_BATCHES];
@@ -54,7 +54,7 @@ static inline const ft_samples *ft_worker_samples(const ft_worker *worker) {
     return &worker->run->pipeline->declaration.samples;
 }
 
-// Makes the worker's client a member, whose state must be on this rank if it has one.
+// Points the worker's client at a member, whose state must be on this rank if it has one.
 ft_client *ft_worker_bind(ft_worker *worker, const ft_member *member, int64_t index,
                           int64_t as_round);
 

@@ -1,5 +1,5 @@
-// How far each client's messages lie from the aggregate. The distances are booked without the
-// penalty C, so one run serves every C.
+// How far each client's messages lie from the aggregate. The distances are not multiplied by the
+// penalty C, so payments at any C can be computed from one run.
 #ifndef FT_INCENTIVES_ACCOUNTS_H
 #define FT_INCENTIVES_ACCOUNTS_H
 

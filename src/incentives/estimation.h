@@ -49,7 +49,7 @@ void ft_make_honest(ft_estimation *game);
 
 // responses.c: found by search. Each leaves the game's strategies as they were, unless it says so.
 
-// An attack of this size stands for one without bound.
+// A size of attack so large that the search treats it as unbounded.
 double ft_attack_limit(const ft_estimation *game, int64_t player);
 
 double ft_best_defence(ft_estimation *game, int64_t player);

@@ -8,7 +8,7 @@
 // point is better by more than `slack`.
 double ft_argmax(gsl_function f, double low, double high, double slack);
 
-// Where f, positive at 0, falls to 0; `guess` is of the root's order. INFINITY if not by `limit`.
+// The root of an f that is positive at 0, searched from `guess`. INFINITY if none is below `limit`.
 double ft_falling_root(gsl_function f, double guess, double limit);
 
 #endif

@@ -1,4 +1,4 @@
-// What a study says of attackers and of the mechanism, and whether that makes sense.
+// A study's options for attackers and for the incentive mechanism, and their checks.
 #ifndef FT_INCENTIVES_TERMS_H
 #define FT_INCENTIVES_TERMS_H
 

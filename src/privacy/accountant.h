@@ -8,8 +8,9 @@
 // Exact (Balle and Wang 2018).
 double ft_gaussian_epsilon(double mu, double delta);
 
-// What multiplies one round's mu for an observer of the last of `rounds` models, when a record is
-// used in the first `used` and the noiseless step is Lipschitz with a constant below 1.
+// The factor that turns one round's mu into that of an observer who sees only the model after
+// `rounds` rounds. The record is used in the first `used`, and a round without its noise is
+// Lipschitz with the constant `contraction`, which is below 1.
 double ft_final_model_factor(double contraction, int64_t used, int64_t rounds);
 
 enum { FT_HIGHEST_ORDER = 256 };

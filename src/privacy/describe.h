@@ -4,11 +4,11 @@
 
 #include "privacy/terms.h"
 
-// The table of groups and rounds holds one round in so many, to bound its size.
+// Returns n: the table of groups and rounds holds every n-th round, to bound its size.
 int64_t ft_account_stride(int64_t groups, int64_t rounds);
 
-// A run that diverged is promised nothing, since its last round is in no account: it gets the same
-// columns, without values. Not collective.
+// Not collective. A run that diverged gets the same columns without values: its last round was not
+// accounted for, so no epsilon can be claimed.
 void ft_describe_accounts(const ft_terms *terms, const ft_results *results);
 
 #endif

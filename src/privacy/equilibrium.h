@@ -32,8 +32,8 @@ ft_status ft_population_create(ft_arena *arena, const ft_privacy_rules *rules, i
 
 double ft_mean_budget(const ft_population *population, const double *budgets);
 
-// The residual is in the logarithm: the largest distance of a budget from its best response, or of
-// the mean field from the mean that it calls forth. A solver fails unless that is tiny.
+// `residual` is the largest error, in logarithms, of a budget against its best response, or of the
+// mean field against the mean of the responses to it. A solver fails unless that is tiny.
 typedef struct {
     double mean, residual;
 } ft_equilibrium;
@@ -52,7 +52,7 @@ void ft_mean_field_budgets(const ft_population *population, double mean, double 
 // The limit of clients * (the Nash mean - the mean field).
 double ft_scaled_gap_limit(const ft_population *population, double mean_field);
 
-// The most that one client gains by leaving these budgets.
+// The most that one client can gain by changing its budget while the others keep theirs.
 double ft_exploitability(const ft_population *population, const double *budgets);
 
 #endif

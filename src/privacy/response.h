@@ -22,7 +22,8 @@ static inline double ft_best_response(const ft_population *population, double be
 // The preference below which lies this share of a continuous law.
 double ft_quantile(const ft_privacy_rules *rules, double share);
 
-// The mean budget at whose logarithm `excess` is 0, and was last called; or NaN.
+// Finds the root of `excess`, a function of the mean budget's logarithm, and returns that mean, or
+// NaN. The last call of `excess` is at the root.
 double ft_solve_for_mean(const ft_population *population, gsl_function excess);
 
 // Fails unless the residual is tiny.

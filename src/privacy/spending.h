@@ -1,5 +1,5 @@
-// What the clients have spent after a round. Cohorts are public and follow from the seed, so the
-// accounts need no checkpoint, and can be drawn up before the run.
+// The privacy that clients have spent after a round. Cohorts are public and follow from the seed,
+// so the accounts need no checkpoint, and can be computed before the run.
 #ifndef FT_PRIVACY_SPENDING_H
 #define FT_PRIVACY_SPENDING_H
 
@@ -22,7 +22,7 @@ typedef struct {
 } ft_spending;
 
 ft_spending ft_spending_start(ft_arena *arena, const ft_terms *terms);
-void ft_spend_until(ft_spending *spending, int64_t number); // of a round, counting both kinds
+void ft_spend_until(ft_spending *spending, int64_t number); // a round, unlearning's included
 
 // Turns one group's exposures into epsilons.
 typedef struct {

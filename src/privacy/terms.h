@@ -1,5 +1,5 @@
-// The terms of a private run: its mechanism and each client's budget. They follow from the setup
-// alone, and never from a record.
+// The terms of a private run are its noise mechanism and each client's budget. They follow from the
+// setup alone, and never depend on the values in a record.
 #ifndef FT_PRIVACY_TERMS_H
 #define FT_PRIVACY_TERMS_H
 
@@ -20,7 +20,8 @@ typedef struct {
     ft_integers retire;
 } ft_privacy_options;
 
-// Clients whom the accountant cannot tell apart, but for the cohorts that they are drawn into.
+// Clients with the same preference, number of rows and last round. Their epsilons can differ only
+// through the cohorts that they are drawn into.
 typedef struct {
     int64_t preference; // indexes the population's
     int64_t rows;
@@ -50,7 +51,7 @@ typedef struct {
     double clip;
     double lowest_curvature, highest_curvature;
 
-    // Why an observer is given the bound of one who sees more, or NULL.
+    // Why the observer of all models, or of the final one, gets no tighter bound; NULL if it does.
     const char *no_pooling, *no_certificate;
 
     ft_population population;
@@ -66,7 +67,7 @@ typedef struct {
 // Refuses what the accountant does not cover, and declares what it cannot go with.
 ft_status ft_check_accountant_covers(ft_declaration *declaration, ft_error *error);
 
-// In this order. The budgets are those of the run before any departure.
+// Call these in this order. The budgets are those of the run before any departure.
 ft_status ft_terms_init(const ft_declaration *declaration, ft_terms *terms, ft_error *error);
 void ft_choose_clipping(ft_arena *arena, ft_terms *terms);
 ft_status ft_choose_budgets(ft_terms *terms, ft_error *error);
@@ -90,7 +91,7 @@ double ft_sampling_rate(const ft_terms *terms, int64_t rows);
 double ft_charged_rate(const ft_terms *terms, const ft_client_group *group);
 int64_t ft_charged_steps(const ft_terms *terms, const ft_client_group *group);
 
-// The noise's deviation over the bound on a norm: of a gradient, or of a record.
+// The noise's standard deviation divided by the clipping norm of a gradient or of a record.
 double ft_noise_multiplier(const ft_terms *terms, double budget);
 
 // The Lipschitz constant of a round without its noise; NaN when there is no certificate.

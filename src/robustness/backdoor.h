@@ -11,8 +11,8 @@ typedef struct ft_backdoor ft_backdoor;
 
 const bool *ft_backdoor_stamps(const ft_backdoor *backdoor); // a flag for each row of the data
 
-// Collective. The share of stamped test images of other classes that are given to the target: by
-// the global model, or where a method has none, by those that the images' clients deploy.
+// Collective. Stamps the trigger on the test images of all other classes, and returns the share
+// that are then classified as the target. A method without a global model uses personal ones.
 double ft_backdoor_success(ft_backdoor *backdoor, ft_models models);
 
 #endif

@@ -31,8 +31,9 @@ typedef struct {
 
 ft_paired ft_paired_of(const double *arm, const double *baseline, int64_t count);
 
-// Two-sided: the share of the ways to flip the signs whose sum is at least as far from 0. Exact up
-// to FT_EXACT_PAIRS; beyond, (hits + 1) / (FT_SAMPLED_FLIPS + 1) from a fixed stream.
+// The two-sided p-value of the sign-flip test: the share of sign patterns whose sum is at least as
+// far from 0 as the observed sum. It is exact up to FT_EXACT_PAIRS pairs. Beyond that it is (hits +
+// 1) / (FT_SAMPLED_FLIPS + 1), sampled with a fixed seed.
 double ft_sign_flip_p(const double *differences, int64_t count);
 
 // Holm's step-down adjustment, in place. NaNs stay, and do not count as tests.

@@ -6,7 +6,7 @@
 
 typedef struct {
     double auc;      // ties count half
-    double accuracy; // when the higher half of all scores is called members; ties are shared out
+    double accuracy; // of calling the higher half of all scores members; ties are shared out
     double tpr;      // true positives at no more than 1% false ones
 } ft_roc;
 

@@ -36,8 +36,9 @@ typedef struct ft_file {
 bool ft_hdf_begin(ft_file *file, const char *subject);
 bool ft_hdf_end(ft_file *file);
 
-// Each takes the result of an HDF5 call, and records it if it is the first failure. HDF5 refuses
-// a failed call's handle, so a sequence of calls need not stop at each step.
+// Both take the result of an HDF5 call, and record it if it is the first failure; ft_hdf_hold also
+// keeps the handle for ft_hdf_end to close. HDF5 refuses a failed call's handle, so a sequence of
+// calls need not be checked at each step.
 bool ft_hdf_ok(ft_file *file, int64_t result);
 hid_t ft_hdf_hold(ft_file *file, hid_t id);
 
@@ -47,7 +48,7 @@ bool ft_hdf_no_error(const ft_file *file);
 // failure.
 void ft_hdf_fail(ft_file *file, const char *problem);
 
-// These hold the handles that they return.
+// ft_hdf_end closes the handles that these return.
 hid_t ft_hdf_creation_list(ft_file *file, hid_t list_class); // without timestamps
 hid_t ft_hdf_string_type(ft_file *file, size_t size);
 

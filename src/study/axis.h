@@ -1,4 +1,4 @@
-// A key with the values that a study gives it.
+// An axis of a study's grid: a key, with the values that the study gives it.
 #ifndef FT_STUDY_AXIS_H
 #define FT_STUDY_AXIS_H
 
@@ -13,7 +13,7 @@ typedef struct {
     bool applied;       // some run has the option
 } ft_axis;
 
-// From an entry of a tidy compare, sweep or tune. Refuses a value that is given twice.
+// Reads an entry of a normalised compare, sweep or tune. Refuses a value that is given twice.
 ft_status ft_axis_read(ft_arena *arena, const ft_node *entry, ft_axis *axis, ft_error *error);
 
 // A value of an option in one spelling, as in the names of arms.

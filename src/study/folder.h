@@ -8,8 +8,8 @@
 // tables would overwrite an input.
 ft_status ft_folder_check(ft_arena *arena, ft_plan *plan, ft_error *error);
 
-// Refuses jobs that will not fit the disk; then makes the folder and writes its study.yaml.
-// A damaged study.yaml is set aside first.
+// Refuses runs that will not fit the disk; then makes the folder and writes its study.yaml. A
+// damaged study.yaml is set aside first.
 ft_status ft_folder_open(ft_arena *arena, const ft_plan *plan, const ft_run_list *runs,
                          ft_error *error);
 

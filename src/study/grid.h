@@ -9,8 +9,8 @@
 
 enum { FT_MAX_RUNS = 100000, FT_MAX_VARIANTS = 20000, FT_FIRST_TUNING_SEED = 1000000000 };
 
-// One arm in one setting. With tuning it has a variant for each grid point, and for each a trial:
-// the same, but with validation data.
+// One arm in one setting. With tuning it has a variant for each point of the tuning grid, and for
+// each of those a trial: the same recipe, scored on validation data.
 typedef struct {
     int count;
     ft_variant *variants;
@@ -32,7 +32,7 @@ typedef struct {
 // Adds a warning, unless the study has it.
 void ft_study_warn(ft_arena *arena, ft_study *study, const char *text);
 
-// Expands the study's tidy source into its settings, arms and cells. Its seeds and any parent
+// Expands the study's normalised source into its settings, arms and cells. Its seeds and any parent
 // must be known.
 ft_status ft_grid_expand(ft_arena *arena, ft_study *study, ft_error *error);
 

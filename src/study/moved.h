@@ -4,9 +4,9 @@
 
 #include "base/node.h"
 
-// Stored options hold absolute paths. Each that leads nowhere is pointed to a namesake near the
-// file that holds it, if there is one. Returns a line that says so, or NULL when nothing changed.
-// A namesake need not be the same file, so the caller must compare digests.
+// Stored options hold absolute paths. Each path that no longer exists is replaced by a file of the
+// same name near the study file, if there is one. Returns a line that says so, or NULL when nothing
+// changed. The new file may be a different one, so the caller must compare digests.
 const char *ft_relocate_paths(ft_arena *arena, ft_node *root);
 
 #endif

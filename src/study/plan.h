@@ -19,7 +19,7 @@ ft_status ft_plan_make(ft_arena *arena, const ft_comm *comm, const ft_node *root
                        const char *const *sets, int set_count, const char *folder, ft_plan *plan,
                        ft_error *error);
 
-// The sums and maxima of the estimates of some jobs, for what is left of them.
+// The estimated cost of the unfinished part of some runs.
 typedef struct {
     int runs;
     double seconds, longest_seconds, disk_bytes;
@@ -30,8 +30,8 @@ typedef struct {
 
 ft_totals ft_plan_totals(const ft_plan *plan, const ft_run_list *runs);
 
-// Lists the runs with their costs, and suggests a number of ranks. The jobs must have been
-// surveyed.
+// Lists the runs with their costs, and suggests a number of ranks. Call ft_read_progress on each
+// run first.
 void ft_plan_print(ft_arena *arena, ft_plan *plan, FILE *out);
 
 #endif

@@ -1,4 +1,4 @@
-// What stands behind the ft_plugin_add functions of the public header.
+// The program's side of the ft_plugin_add functions in fedtrial/plugin.h.
 #ifndef FT_STUDY_PLUGIN_ADD_H
 #define FT_STUDY_PLUGIN_ADD_H
 

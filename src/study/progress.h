@@ -9,15 +9,15 @@
 
 typedef struct ft_progress ft_progress;
 
-// For the node's `jobs`. `whole` says that they are all there is, as on a single node.
+// `runs` are this node's. `whole` says that no other node has any.
 ft_status ft_progress_create(ft_arena *arena, const ft_comm *node, const ft_run_list *runs,
                              bool whole, ft_progress **created, ft_error *error);
 
-// A job has played a round, which was about `share` of it.
+// A run has played a round, which was about `share` of its work.
 void ft_progress_round(ft_progress *progress, const ft_planned_run *run, int64_t round,
                        double share);
 
-// `outcome` is NULL when another process finished the job. `share` is what no round reported.
+// `outcome` is NULL when another job finished the run. `share` is the work not yet reported.
 void ft_progress_finished(ft_progress *progress, const ft_planned_run *run,
                           const ft_outcome *outcome, double share);
 

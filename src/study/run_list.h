@@ -12,7 +12,7 @@ typedef struct {
     int64_t seed;
     const ft_variant *variant; // in a tuned run, the costliest until tuning has chosen
     bool is_trial;
-    int wave;        // every job of an earlier wave finishes first
+    int wave;        // all runs of earlier waves must finish first
     int order;       // in the study
     uint64_t family; // a run and the trials or relatives that it needs go to one shard
     double left;     // the share of its rounds still to play; 0 when it has a result
@@ -38,7 +38,7 @@ const ft_recipe *ft_recipe_on_seed(ft_arena *arena, const ft_variant *variant, i
 // One of `shards` parts of about equal work, the same on every machine.
 ft_run_list ft_shard_runs(ft_arena *arena, const ft_run_list *runs, int shard, int shards);
 
-// Who gets an item when they are dealt back and forth: 0, 1, 2, 2, 1, 0, 0, ...
+// The owner of an item under a back-and-forth round robin: 0, 1, 2, 2, 1, 0, 0, ...
 int ft_zigzag_owner(int item, int owners);
 
 const char *ft_run_folder(ft_arena *arena, const char *study_folder, const char *run);

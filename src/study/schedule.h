@@ -1,4 +1,4 @@
-// Running a study's jobs on groups of ranks, side by side.
+// Executing a study's runs on groups of ranks, side by side.
 #ifndef FT_STUDY_SCHEDULE_H
 #define FT_STUDY_SCHEDULE_H
 
@@ -10,7 +10,7 @@ typedef struct {
     int smallest; // that has the memory for a run
 } ft_grouping;
 
-// Collective. Runs jobs that do not need each other; FT_STOPPED when a stop left some unfinished.
+// Collective. The runs must not depend on each other. FT_STOPPED if a stop left some unfinished.
 ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_run_list *runs,
                       const char *folder, ft_grouping grouping, ft_error *error);
 

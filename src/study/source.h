@@ -8,8 +8,8 @@
 // `sweep` and `tune` into dotted ones with a list each.
 ft_status ft_source_normalise(ft_arena *arena, ft_node *root, ft_error *error);
 
-// Applies one "KEY=VALUE" to a tidy study, which stays tidy. A key that was compared, swept or
-// tuned is then fixed.
+// Applies one "KEY=VALUE" to a normalised study, which stays normalised. A key that was compared,
+// swept or tuned is then fixed.
 ft_status ft_source_set(ft_arena *arena, ft_node *root, const char *assignment, ft_error *error);
 
 // A copy that means the same from any folder, with the defaults written out.

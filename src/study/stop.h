@@ -7,7 +7,7 @@
 // From now on SIGUSR1, SIGTERM, SIGINT, SIGHUP and a write to a closed pipe ask for a stop.
 void ft_stop_on_signals(void);
 
-// So does the clock, once ft_now() has reached this time.
+// Also asks for a stop once ft_now() reaches `deadline`.
 void ft_stop_at(double deadline);
 
 bool ft_stop_signalled(void);

@@ -10,7 +10,7 @@ typedef struct {
     const char *start_file; // the run's file that holds its initial model, or NULL
     int64_t start;          // the round that it branched after, or 0
     int64_t end;            // its last round if it is done, else 0
-    ft_node options;        // a study of this run alone, whose paths have followed any move
+    ft_node options;        // a study of this run alone, after ft_relocate_paths
 } ft_stored;
 
 // From the result file, or else from any segment that can be read.

@@ -1,4 +1,4 @@
-// An unlearned model beside its references: the columns of an audited run.
+// Compares an unlearned model with the original and the retrained ones, and adds the columns.
 #ifndef FT_UNLEARNING_AUDIT_H
 #define FT_UNLEARNING_AUDIT_H
 

@@ -20,7 +20,7 @@ typedef struct {
     ft_past *past;
     bool in_step;      // the round being played is one of the method's,
     bool visits_past;  // and goes back to one of the original training's
-    double start_time; // of the round, on a clock that stands while the past is computed again
+    double start_time; // of the round, shifted to leave out time spent recomputing the past
 } ft_unlearner;
 
 void ft_add_departure(ft_declaration *declaration, ft_unlearner *self);

@@ -5,7 +5,7 @@
 
 #include "unlearning/split.h"
 
-// Who stays, and on which rows they are judged: not on a class that has left altogether.
+// The clients who stay. They are not scored on a class whose training rows have all left.
 typedef struct {
     const ft_setup *setup;
     const ft_holdings *retained;
@@ -20,7 +20,8 @@ double ft_lost_class_accuracy(const ft_stayers *stayers, const ft_prediction *pr
 enum { FT_MEAN_CHANGE, FT_WORST_DROP, FT_HARMED, FT_LOSS_DEVIATION, FT_CHURN, FT_SIDE_EFFECTS };
 extern const char *const ft_side_effect_names[FT_SIDE_EFFECTS];
 
-// One model against another. `changes`, which may be NULL, gets each judged client's in accuracy.
+// Compares two models' predictions, and fills FT_SIDE_EFFECTS `effects`. `changes`, which may be
+// NULL, gets the change in accuracy of each client that is scored.
 void ft_side_effects(ft_arena *arena, const ft_stayers *stayers, const ft_prediction *after,
                      const ft_prediction *before, double *effects, double *changes);
 

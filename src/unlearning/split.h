@@ -8,8 +8,8 @@ typedef struct {
     ft_holdings all, retained, forgotten;
     bool whole_clients; // each client that trains keeps all its rows or none
 
-    // What membership is inferred on: forgotten rows, then as many test rows, of the same classes
-    // in the same order. Both rows of a pair count as the forgotten row's client's.
+    // The rows for membership inference: `pairs` forgotten rows, then as many test rows of the same
+    // classes in the same order. Both rows of a pair belong to the forgotten row's client.
     ft_row_list candidates;
     int64_t pairs;
 } ft_forget_split;
