@@ -10,20 +10,20 @@
 typedef struct {
     const ft_option *option;
     void *field;
-} slot;
+} option_field;
 
 // A stored choice names the build of its plug-in under this key, which is checked and never loaded.
 static const ft_option plugin_option = {.name = "plugin"};
 
 // The component's own options come first.
-static bool slot_at(const ft_choice *choice, int index, slot *found) {
+static bool option_field_at(const ft_choice *choice, int index, option_field *found) {
     const ft_option *tables[] = {choice->component ? choice->component->options : NULL,
                                  choice->kind->common};
     const void *values[] = {choice->options, choice->common};
     for (int table = 0; table < FT_COUNT(tables); table++)
         for (const ft_option *option = tables[table]; option && option->name; option++)
             if (index-- == 0) {
-                *found = (slot){option, (char *)values[table] + option->offset};
+                *found = (option_field){option, (char *)values[table] + option->offset};
                 return true;
             }
     return false;
@@ -173,7 +173,7 @@ static ft_status check_key(ft_arena *arena, const ft_choice *choice, const ft_no
                             entry->key);
     const char **names = NULL;
     int count = 0;
-    for (slot each; slot_at(choice, count, &each); count++) {
+    for (option_field each; option_field_at(choice, count, &each); count++) {
         names = ft_grow(arena, names, count, sizeof *names);
         names[count] = each.option->name;
     }
@@ -237,8 +237,8 @@ ft_status ft_choice_read(ft_arena *arena, const ft_kind *kind, const ft_node *no
     for (int i = 0; i < choice->node.count; i++)
         FT_TRY(check_key(arena, choice, &choice->node.items[i], error));
     choice->label = ft_node_find_text(&choice->node, "label");
-    slot each;
-    for (int i = 0; slot_at(choice, i, &each); i++) {
+    option_field each;
+    for (int i = 0; option_field_at(choice, i, &each); i++) {
         const ft_node *value = ft_node_find(&choice->node, each.option->name);
         if (!value && !each.option->fallback)
             return FT_REFUSE_AT(error, &choice->node, "%s needs the option '%s': %s", title(choice),
@@ -255,8 +255,8 @@ ft_node ft_choice_node(ft_arena *arena, const ft_choice *choice) {
     if (choice->component && choice->component->plugin)
         ft_node_put(arena, &map, plugin_option.name,
                     ft_node_text(ft_digest_name(arena, choice->component->plugin)));
-    slot each;
-    for (int i = 0; slot_at(choice, i, &each); i++) {
+    option_field each;
+    for (int i = 0; option_field_at(choice, i, &each); i++) {
         const ft_node value = field_node(arena, each.option, each.field);
         if (!ft_node_is_empty(&value))
             ft_node_put(arena, &map, each.option->name, value);
@@ -271,8 +271,8 @@ static int compare_texts(const void *a, const void *b) {
 const char *ft_choice_identity(ft_arena *arena, const ft_choice *choice) {
     const char **parts = NULL;
     int count = 0;
-    slot each;
-    for (int i = 0; slot_at(choice, i, &each); i++) {
+    option_field each;
+    for (int i = 0; option_field_at(choice, i, &each); i++) {
         if (each.option->type == FT_PATH || field_is_default(arena, each.option, each.field))
             continue;
         parts = ft_grow(arena, parts, count, sizeof *parts);
@@ -298,8 +298,8 @@ bool ft_choice_is(const ft_choice *choice, const char *name) {
 bool ft_choice_is_default(const ft_choice *choice) {
     ft_arena *arena = ft_arena_create();
     bool is_default = !choice->component || ft_choice_is(choice, choice->kind->fallback);
-    slot each;
-    for (int i = 0; is_default && slot_at(choice, i, &each); i++)
+    option_field each;
+    for (int i = 0; is_default && option_field_at(choice, i, &each); i++)
         is_default =
             each.option->type == FT_PATH || field_is_default(arena, each.option, each.field);
     ft_arena_destroy(arena);

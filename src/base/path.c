@@ -38,14 +38,14 @@ static bool means_absent(int cause) {
 
 // stat(), returning 0 or the errno. NFS remembers a failed lookup, so a file that another node has
 // just made may seem missing. Opening its folder makes NFS ask the server again.
-static int look_up(const char *path, struct stat *facts) {
+static int stat_uncached(const char *path, struct stat *facts) {
     if (stat(path, facts) == 0)
         return 0;
     if (errno != ENOENT)
         return errno;
     ft_arena *arena = ft_arena_create();
     const char *folder = ft_path_folder(arena, path);
-    int cause = strcmp(folder, path) == 0 ? ENOENT : look_up(folder, facts);
+    int cause = strcmp(folder, path) == 0 ? ENOENT : stat_uncached(folder, facts);
     if (cause == 0) {
         const int descriptor = open(folder, O_RDONLY | O_DIRECTORY);
         if (descriptor >= 0)
@@ -58,7 +58,7 @@ static int look_up(const char *path, struct stat *facts) {
 
 ft_status ft_path_find(const char *path, ft_path_kind *kind, ft_error *error) {
     struct stat facts;
-    const int cause = look_up(path, &facts);
+    const int cause = stat_uncached(path, &facts);
     *kind = cause ? FT_PATH_ABSENT : S_ISDIR(facts.st_mode) ? FT_PATH_FOLDER : FT_PATH_FILE;
     if (cause && !means_absent(cause))
         return FT_FAIL(error, FT_FAILED, "%s: cannot be read: %s", path, strerror(cause));
@@ -84,13 +84,14 @@ bool ft_path_exists(const char *path) {
 // Returns 0 or the errno.
 static int make_folders(ft_arena *arena, const char *path) {
     struct stat facts;
-    int cause = look_up(path, &facts);
+    int cause = stat_uncached(path, &facts);
     const char *above = ft_path_folder(arena, path);
     if (cause == ENOENT && strcmp(above, path) != 0) {
         cause = make_folders(arena, above);
         if (cause || mkdir(path, 0777) == 0)
             return cause;
-        cause = errno == EEXIST ? look_up(path, &facts) : errno; // another process may be first
+        cause =
+            errno == EEXIST ? stat_uncached(path, &facts) : errno; // another process may be first
     }
     return cause || S_ISDIR(facts.st_mode) ? cause : EEXIST;
 }
@@ -149,7 +150,7 @@ static bool sync_path(const char *path) {
     return close(descriptor) == 0 && synced;
 }
 
-static ft_status abandon(const char *draft, const char *path, ft_error *error) {
+static ft_status fail_and_remove_draft(const char *draft, const char *path, ft_error *error) {
     ft_error_set(error, FT_FAILED, "", "%s: cannot write: %s", path, strerror(errno));
     unlink(draft);
     return FT_FAILED;
@@ -159,7 +160,7 @@ ft_status ft_publish(const char *draft, const char *path, ft_error *error) {
     ft_arena *arena = ft_arena_create();
     const char *folder = ft_path_folder(arena, path);
     const bool published = sync_path(draft) && rename(draft, path) == 0 && sync_path(folder);
-    const ft_status status = published ? FT_OK : abandon(draft, path, error);
+    const ft_status status = published ? FT_OK : fail_and_remove_draft(draft, path, error);
     ft_arena_destroy(arena);
     return status;
 }
@@ -170,8 +171,8 @@ ft_status ft_write_text(const char *path, const char *text, ft_error *error) {
     FILE *file = fopen(draft, "w");
     const bool written = file && fputs(text, file) >= 0;
     const bool closed = file && fclose(file) == 0;
-    const ft_status status =
-        written && closed ? ft_publish(draft, path, error) : abandon(draft, path, error);
+    const ft_status status = written && closed ? ft_publish(draft, path, error)
+                                               : fail_and_remove_draft(draft, path, error);
     ft_arena_destroy(arena);
     return status;
 }

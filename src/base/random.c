@@ -59,9 +59,9 @@ double ft_random_uniform(ft_stream *stream) {
     return ((double)(high << 20 | low >> 12) + 0.5) * 0x1p-52;
 }
 
-// Inside the ziggurat, GSL returns one product. In its tail it returns
-// EDGE - ln(1 - u) / EDGE, where u is the last uniform but one, with the C library's logarithm. So
-// that value is computed again here.
+// GSL's ziggurat is exact arithmetic, except in its tail, where it returns EDGE - ln(1 - u) / EDGE
+// with the C library's logarithm (u is the last uniform but one). That value is recomputed here
+// with ft_log, so that it has the same bits everywhere.
 double ft_random_normal(ft_stream *stream) {
     static const double EDGE = 3.44428647676;
     const gsl_rng generator = ft_stream_gsl(stream);

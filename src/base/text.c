@@ -40,21 +40,21 @@ const char **ft_split(ft_arena *arena, const char *text, char separator, int *co
     return items;
 }
 
-static int folded(char letter) {
+static int fold_case(char letter) {
     return letter == '_' ? '-' : tolower((unsigned char)letter);
 }
 
 int ft_compare_names(const char *a, const char *b) {
-    while (*a && folded(*a) == folded(*b))
+    while (*a && fold_case(*a) == fold_case(*b))
         a++, b++;
-    return folded(*a) - folded(*b);
+    return fold_case(*a) - fold_case(*b);
 }
 
 bool ft_same_name(const char *a, const char *b) {
     return ft_compare_names(a, b) == 0;
 }
 
-// Insertions, deletions, replacements and swaps of neighbours, over the first letters of each.
+// The Damerau-Levenshtein distance between the first letters of two names.
 static int edit_distance(const char *a, const char *b) {
     enum { LETTERS = 40 };
     const int rows = (int)strnlen(a, LETTERS), columns = (int)strnlen(b, LETTERS);
@@ -65,10 +65,10 @@ static int edit_distance(const char *a, const char *b) {
                 cost[i][j] = i + j;
                 continue;
             }
-            int best = cost[i - 1][j - 1] + (folded(a[i - 1]) != folded(b[j - 1]));
+            int best = cost[i - 1][j - 1] + (fold_case(a[i - 1]) != fold_case(b[j - 1]));
             best = FT_MIN(best, FT_MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && folded(a[i - 1]) == folded(b[j - 2]) &&
-                folded(a[i - 2]) == folded(b[j - 1]))
+            if (i > 1 && j > 1 && fold_case(a[i - 1]) == fold_case(b[j - 2]) &&
+                fold_case(a[i - 2]) == fold_case(b[j - 1]))
                 best = FT_MIN(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }

@@ -34,7 +34,7 @@ static ft_node node_at(const reader *r, yaml_mark_t mark) {
     return node;
 }
 
-// Text pasted from a page may hold these, which look like spaces and are not.
+// Text pasted from a web page may hold no-break spaces, which YAML does not treat as spaces.
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static ft_status refuse_no_break_space(const reader *r, const ft_node *at) {
@@ -73,7 +73,7 @@ static ft_status advance(reader *r) {
 }
 
 // Counts a node with all below it, so that aliases cannot multiply a small file without bound.
-static ft_status charge(reader *r, const ft_node *node, int depth, const ft_node *at) {
+static ft_status count_nodes(reader *r, const ft_node *node, int depth, const ft_node *at) {
     if (depth > FT_YAML_MAX_DEPTH)
         return FT_REFUSE_AT(r->error, at, "nested more than %d deep", FT_YAML_MAX_DEPTH);
     r->bytes += (int64_t)(strlen(node->text) + (node->key ? strlen(node->key) : 0));
@@ -81,7 +81,7 @@ static ft_status charge(reader *r, const ft_node *node, int depth, const ft_node
         return FT_REFUSE_AT(r->error, at, "past the limit of %d values or %d MiB",
                             FT_YAML_MAX_NODES, FT_YAML_MAX_BYTES >> 20);
     for (int i = 0; i < node->count; i++)
-        FT_TRY(charge(r, &node->items[i], depth + 1, at));
+        FT_TRY(count_nodes(r, &node->items[i], depth + 1, at));
     return FT_OK;
 }
 
@@ -91,7 +91,7 @@ static ft_status read_alias(reader *r, int depth, ft_node *node) {
     const char *name = (const char *)r->event.data.alias.anchor;
     for (int i = r->anchor_count - 1; i >= 0; i--)
         if (strcmp(r->anchors[i].name, name) == 0) {
-            FT_TRY(charge(r, &r->anchors[i].node, depth, node));
+            FT_TRY(count_nodes(r, &r->anchors[i].node, depth, node));
             *node = ft_node_copy(r->arena, &r->anchors[i].node);
             return FT_OK;
         }
@@ -219,7 +219,7 @@ static ft_status read_node(reader *r, int depth, ft_node *node) {
     name = name ? ft_format(r->arena, "%s", name) : NULL;
     if (r->event.type == YAML_SCALAR_EVENT)
         node->text = scalar_text(r);
-    FT_TRY(charge(r, node, depth, node));
+    FT_TRY(count_nodes(r, node, depth, node));
     if (r->event.type == YAML_SEQUENCE_START_EVENT)
         FT_TRY(read_list(r, depth, node));
     else if (r->event.type == YAML_MAPPING_START_EVENT)

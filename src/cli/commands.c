@@ -12,7 +12,7 @@
 #include "study/solve.h"
 #include "study/verify.h"
 
-// All ranks use the kernels that the least of their CPUs has, so that they estimate costs alike.
+// All ranks use the best kernels that every one of their CPUs supports, so their estimates agree.
 static ft_status choose_kernels(const ft_comm *world, ft_error *error) {
     ft_isa isa = FT_PORTABLE;
     FT_TRY(ft_comm_agree(world, ft_isa_wanted(&isa, error), error));
@@ -29,7 +29,7 @@ static ft_status choose_kernels(const ft_comm *world, ft_error *error) {
     return FT_OK;
 }
 
-// A results folder's own study.yaml goes on in that folder.
+// Running the study.yaml inside a results folder continues the study in that folder.
 static ft_status default_folder(ft_arena *arena, const char *path, const ft_node *root,
                                 const char **out, ft_error *error) {
     const char *name = ft_path_name(arena, path), *dot = strrchr(name, '.');

@@ -46,8 +46,8 @@ static void print_usage(ft_arena *arena, FILE *out) {
           out);
 }
 
-static ft_status perform(ft_arena *arena, const command *chosen, int count, char **words,
-                         const ft_comm **world, ft_error *error) {
+static ft_status run_command(ft_arena *arena, const command *chosen, int count, char **words,
+                             const ft_comm **world, ft_error *error) {
     const double start = ft_now();
     if (chosen->mode == TRAINS)
         ft_stop_on_signals();
@@ -90,7 +90,7 @@ static ft_status dispatch(ft_arena *arena, int count, char **words, const ft_com
     for (int i = 0; i < FT_COUNT(commands); i++) {
         names[i] = commands[i].name;
         if (ft_same_name(name, names[i]))
-            return perform(arena, &commands[i], count, words, world, error);
+            return run_command(arena, &commands[i], count, words, world, error);
     }
     return FT_FAIL(error, FT_BAD_INPUT, "unknown command '%s'; %s", name,
                    ft_suggest(arena, name, names, FT_COUNT(commands)));

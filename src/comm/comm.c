@@ -65,7 +65,7 @@ static void free_comm(void *comm) {
     MPI_Comm_free(&((ft_comm *)comm)->handle);
 }
 
-static const ft_comm *adopt(ft_arena *arena, MPI_Comm handle) {
+static const ft_comm *wrap_owned(ft_arena *arena, MPI_Comm handle) {
     ft_comm *comm = wrap(arena, handle);
     ft_arena_defer(arena, free_comm, comm);
     return comm;
@@ -76,7 +76,7 @@ const ft_comm *ft_comm_split(ft_arena *arena, const ft_comm *comm, int colour) {
         return comm;
     MPI_Comm part;
     MPI_Comm_split(comm->handle, colour, comm->rank, &part);
-    return adopt(arena, part);
+    return wrap_owned(arena, part);
 }
 
 const ft_comm *ft_comm_node(ft_arena *arena, const ft_comm *comm) {
@@ -84,7 +84,7 @@ const ft_comm *ft_comm_node(ft_arena *arena, const ft_comm *comm) {
         return comm;
     MPI_Comm node;
     MPI_Comm_split_type(comm->handle, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &node);
-    return adopt(arena, node);
+    return wrap_owned(arena, node);
 }
 
 static void detach(void *block) {
@@ -117,7 +117,8 @@ ft_status ft_comm_share(ft_arena *arena, const ft_comm *node, size_t bytes, void
     if (node->rank == 0) {
         id = shmget(IPC_PRIVATE, FT_MAX(bytes, 1), 0600);
         status = attach(arena, id, bytes, block, error);
-        // It now ends with its last user, however that ends. Linux still lets the others attach.
+        // Marked for removal, the block is freed when its last user exits or is killed. Linux still
+        // lets the other ranks attach.
         shmctl(id, IPC_RMID, NULL);
     }
     FT_TRY(ft_comm_agree(node, status, error));
@@ -133,7 +134,7 @@ void ft_comm_barrier(const ft_comm *comm) {
     MPI_Ibarrier(comm->handle, &request);
     const double start = ft_now();
     for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;) {
-        // A nap is a small share of the wait so far, and so delays the group little.
+        // Sleep for a small share of the wait so far, which delays the group little.
         const double waited = ft_now() - start;
         if (waited > 1e-3)
             ft_sleep(FT_MIN(waited / 100, 2e-3));

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-// A sum travels as three limbs, each with 21 bits to spare for the carries of 2^21 ranks.
+// MPI has no 128-bit integers, so a sum is sent as three 42-bit limbs. Each has 21 bits to spare
+// for the carries of 2^21 ranks.
 enum { LIMBS = 3, LIMB_BITS = 42, SUMS_AT_ONCE = 2048 };
 
 bool ft_wide_add(ft_wide *sum, double value) {

@@ -1,6 +1,6 @@
 // The schemes that skew the labels. Each cuts the rows, sorted by class and shuffled inside it,
-// into runs. A draw is first made on the counts alone, which is cheap enough to repeat until every
-// client has min_samples, and only the one that passes is made again with the rows.
+// into consecutive pieces. A random partition is first drawn as counts alone, which is cheap to
+// repeat until every client has min_samples. The draw that passes is then repeated with rows.
 #include <gsl/gsl_randist.h>
 #include <inttypes.h>
 #include <math.h>
@@ -11,7 +11,7 @@
 #include "data/scheme.h"
 #include "fedtrial/elementary.h"
 
-// In random numbers: what the redraws may use, which takes about half a second, and one draw.
+// Costs are counts of random numbers. All redraws together may take about half a second.
 enum { REDRAW_BUDGET = 5000000, MAX_DRAW_COST = 100000000, DRAW_OVERHEAD = 10 };
 
 typedef struct {
@@ -178,15 +178,15 @@ static void draw_labels(cutting *cut, ft_arena *scratch, ft_stream *stream) {
     const int64_t each = cut->options->labels, holdings = cut->assignment->clients * each;
     int32_t *held = FT_NEW(scratch, int32_t, holdings);
     int32_t *holders = FT_NEW(scratch, int32_t, cut->classes);
-    // A client's labels lie at steps from its own: 0, and the start of a shuffle of the others.
+    // A client's labels are its first label plus some offsets: 0, and others drawn without repeats.
     int32_t *steps = FT_NEW(scratch, int32_t, cut->classes);
     for (int32_t step = 0; step < cut->classes; step++)
         steps[step] = step;
     for (int64_t i = 0; i < holdings; i++) {
         const int64_t slot = i % each;
-        const int64_t pick = slot ? slot + ft_random_below(stream, cut->classes - slot) : 0;
-        const int32_t step = steps[pick];
-        steps[pick] = steps[slot];
+        const int64_t drawn_index = slot ? slot + ft_random_below(stream, cut->classes - slot) : 0;
+        const int32_t step = steps[drawn_index];
+        steps[drawn_index] = steps[slot];
         steps[slot] = step;
         held[i] = (int32_t)((i / each + step) % cut->classes);
         holders[held[i]]++;

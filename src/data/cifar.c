@@ -19,14 +19,15 @@ typedef struct {
     const char *files[7]; // the test file is the last before NULL
 } edition;
 
+static const edition ten = {"cifar-10-batches-bin",
+                            10,
+                            1,
+                            {"data_batch_1.bin", "data_batch_2.bin", "data_batch_3.bin",
+                             "data_batch_4.bin", "data_batch_5.bin", "test_batch.bin"}};
+static const edition hundred = {"cifar-100-binary", 100, 2, {"train.bin", "test.bin"}};
+
 static const edition *edition_of(const ft_choice *data) {
-    static const edition ten = {"cifar-10-batches-bin",
-                                10,
-                                1,
-                                {"data_batch_1.bin", "data_batch_2.bin", "data_batch_3.bin",
-                                 "data_batch_4.bin", "data_batch_5.bin", "test_batch.bin"}};
-    static const edition hundred = {"cifar-100-binary", 100, 2, {"train.bin", "test.bin"}};
-    return data->component == &ft_cifar10.component ? &ten : &hundred;
+    return ((const ft_data_source *)data->component)->edition;
 }
 
 static void close_file(void *file) {
@@ -111,6 +112,7 @@ const ft_data_source ft_cifar10 = {
                   .paper = "Krizhevsky 2009",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
+    .edition = &ten,
     .read_layout = read_layout,
     .read = read_rows,
 };
@@ -121,6 +123,7 @@ const ft_data_source ft_cifar100 = {
                   .paper = "Krizhevsky 2009",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
+    .edition = &hundred,
     .read_layout = read_layout,
     .read = read_rows,
 };

@@ -1,5 +1,5 @@
-// Records for estimating a mean. Row i is client i mod clients', and its targets are the true mean
-// plus that client's shift plus noise. Its one feature is 0.
+// Records for estimating a mean. Row i belongs to client i mod clients, and its targets are the
+// true mean plus that client's shift plus noise. Its one feature is 0.
 #include <math.h>
 
 #include "data/source.h"

@@ -52,7 +52,7 @@ static int64_t claimed_bytes(const idx_file *file) {
     return file->rows * file->height * file->width;
 }
 
-// An early end is not damage: callers know better what is missing.
+// An early end of the file is left for the caller to report, since it knows what is missing.
 static ft_status check_stream(idx_file *file, ft_error *error) {
     int code = Z_OK;
     gzerror(file->stream, &code);
@@ -104,13 +104,9 @@ static ft_status open_file(ft_arena *arena, const char *folder, const char *cons
 
 static ft_status open_pairs(ft_arena *arena, const ft_choice *data, idx_pair pairs[2],
                             ft_error *error) {
-    const bool fashion = data->component == &ft_fashion_mnist.component;
-    const ft_search_hints hints = {
-        .subfolders = (const char *[]){"raw", fashion ? "FashionMNIST/raw" : "MNIST/raw", NULL},
-        .landmarks = image_names[0],
-        .advice = fashion ? "; or install Debian's package dataset-fashion-mnist" : ""};
+    const ft_search_hints *hints = ((const ft_data_source *)data->component)->edition;
     const char *folder = NULL;
-    FT_TRY(ft_find_folder(arena, data, &hints, &folder, error));
+    FT_TRY(ft_find_folder(arena, data, hints, &folder, error));
     for (int test = 0; test < 2; test++) {
         idx_file *images = &pairs[test].images, *labels = &pairs[test].labels;
         FT_TRY(open_file(arena, folder, image_names[test], IMAGE_DIMENSIONS, images, error));
@@ -124,7 +120,7 @@ static ft_status open_pairs(ft_arena *arena, const ft_choice *data, idx_pair pai
 }
 
 // Reads the next bytes, or passes over them when `to` is NULL.
-static ft_status take(idx_file *file, uint8_t *to, int64_t bytes, ft_error *error) {
+static ft_status read_bytes(idx_file *file, uint8_t *to, int64_t bytes, ft_error *error) {
     uint8_t unwanted[PIECE];
     for (int64_t at = 0; at < bytes;) {
         const int got = gzread(file->stream, to ? to + at : unwanted,
@@ -142,8 +138,8 @@ static ft_status take(idx_file *file, uint8_t *to, int64_t bytes, ft_error *erro
 }
 
 // Reads on to the end, where gzip keeps its checksum.
-static ft_status finish(idx_file *file, ft_error *error) {
-    FT_TRY(take(file, NULL, claimed_bytes(file) - file->done, error));
+static ft_status read_to_end(idx_file *file, ft_error *error) {
+    FT_TRY(read_bytes(file, NULL, claimed_bytes(file) - file->done, error));
     uint8_t extra = 0;
     const int got = gzread(file->stream, &extra, 1);
     FT_TRY(check_stream(file, error));
@@ -155,8 +151,8 @@ static ft_status finish(idx_file *file, ft_error *error) {
     return FT_OK;
 }
 
-// Whether the file's size bears its header out. A gzip file ends with its unpacked size, which
-// saves unpacking a sound one twice.
+// Whether the file's size agrees with its header. A gzip file ends with its unpacked size, so this
+// needs no unpacking.
 static bool size_agrees(const idx_file *file) {
     const int64_t expected = file->header + claimed_bytes(file), size = file->size;
     if (gzdirect(file->stream))
@@ -176,12 +172,12 @@ static ft_status read_labels(idx_file *file, int32_t *labels, int64_t kept, ft_e
     uint8_t piece[PIECE];
     for (int64_t row = 0; row < file->rows; row++) {
         if (row % PIECE == 0)
-            FT_TRY(take(file, piece, FT_MIN(file->rows - row, PIECE), error));
+            FT_TRY(read_bytes(file, piece, FT_MIN(file->rows - row, PIECE), error));
         FT_TRY(ft_check_label(file->path, row, piece[row % PIECE], CLASSES, error));
         if (row < kept)
             labels[row] = piece[row % PIECE];
     }
-    return finish(file, error);
+    return read_to_end(file, error);
 }
 
 static ft_status check_shape(const idx_file *images, ft_shape shape, ft_error *error) {
@@ -204,7 +200,7 @@ static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_l
     for (int test = 0; test < 2; test++) {
         FT_TRY(check_shape(&pairs[test].images, layout->shape, error));
         if (!size_agrees(&pairs[test].images))
-            FT_TRY(finish(&pairs[test].images, error));
+            FT_TRY(read_to_end(&pairs[test].images, error));
         FT_TRY(read_labels(&pairs[test].labels, NULL, 0, error));
     }
     return FT_OK;
@@ -219,12 +215,19 @@ static ft_status read_rows(ft_arena *scratch, const ft_choice *data, ft_data_lay
         const int64_t first = test ? layout->train_rows : 0;
         const int64_t rows = test ? layout->test_rows : layout->train_rows;
         FT_TRY(check_shape(&pairs[test].images, layout->shape, error));
-        FT_TRY(take(&pairs[test].images, arrays->pixels + first * width, rows * width, error));
-        FT_TRY(finish(&pairs[test].images, error));
+        FT_TRY(
+            read_bytes(&pairs[test].images, arrays->pixels + first * width, rows * width, error));
+        FT_TRY(read_to_end(&pairs[test].images, error));
         FT_TRY(read_labels(&pairs[test].labels, arrays->labels + first, rows, error));
     }
     return FT_OK;
 }
+
+static const ft_search_hints digits = {(const char *const[]){"raw", "MNIST/raw", NULL},
+                                       image_names[0], ""};
+static const ft_search_hints fashion = {(const char *const[]){"raw", "FashionMNIST/raw", NULL},
+                                        image_names[0],
+                                        "; or install Debian's package dataset-fashion-mnist"};
 
 const ft_data_source ft_mnist = {
     .component = {.name = "mnist",
@@ -232,6 +235,7 @@ const ft_data_source ft_mnist = {
                   .paper = "LeCun, Bottou, Bengio and Haffner 1998",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
+    .edition = &digits,
     .read_layout = read_layout,
     .read = read_rows,
 };
@@ -242,6 +246,7 @@ const ft_data_source ft_fashion_mnist = {
                   .paper = "Xiao, Rasul and Vollgraf 2017",
                   .options = ft_folder_options,
                   .options_size = sizeof(ft_reader_options)},
+    .edition = &fashion,
     .read_layout = read_layout,
     .read = read_rows,
 };

@@ -21,8 +21,8 @@ static int32_t cutoff(const int32_t *values, int64_t count, int64_t wanted, int3
     return low;
 }
 
-// Each holder gets its quota rounded down. The spare rows go to the largest remainders, and among
-// equal ones by lot.
+// Divides a class's test rows among the clients in proportion to their training rows of it. Each
+// gets its quota rounded down; spare rows go to the largest remainders, with ties drawn at random.
 static void apportion(const ft_tally *holders, const int32_t *rows, int64_t count,
                       int32_t *remainders, ft_stream lots, int32_t *owner) {
     const int64_t distinct = holders->distinct;

@@ -61,22 +61,22 @@ static int32_t *unowned(ft_arena *arena, int64_t rows) {
     return memset(FT_NEW(arena, int32_t, rows), -1, rows * sizeof(int32_t));
 }
 
-// Takes a share of each client's rows, rounded to nearest but never its last, out of the deal.
+// Holds out a share of each client's rows, rounded to nearest, but leaves it at least one.
 static ft_holdings hold_out(ft_arena *arena, ft_assignment *assignment, double share,
                             const char *purpose) {
     if (share == 0)
         return (ft_holdings){FT_NEW(arena, int32_t, assignment->clients + 1),
                              FT_NEW(arena, int32_t, 0), 0, assignment->rows};
     ft_arena *scratch = ft_arena_create();
-    const ft_holdings dealt =
+    const ft_holdings assigned =
         ft_group_rows(scratch, assignment->owner, assignment->clients, 0, assignment->rows);
     int32_t *holder = unowned(scratch, assignment->rows);
     for (int32_t client = 0; client < assignment->clients; client++) {
         ft_stream stream = ft_stream_at(assignment->seed, purpose, 0, client);
-        int64_t left = ft_rows_held(&dealt, client);
+        int64_t left = ft_rows_held(&assigned, client);
         int64_t wanted = FT_MIN(llround(share * left), left - 1);
         // Selection sampling: each row is taken with the chance wanted / left.
-        for (const int32_t *row = dealt.rows + dealt.start[client]; wanted > 0; row++)
+        for (const int32_t *row = assigned.rows + assigned.start[client]; wanted > 0; row++)
             if (ft_random_below(&stream, (uint32_t)left--) < wanted) {
                 holder[*row] = client;
                 assignment->owner[*row] = -1;

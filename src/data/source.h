@@ -40,6 +40,8 @@ typedef struct {
 
 typedef struct {
     ft_component component;
+    const void
+        *edition; // for a reader that serves several data sets: what is particular to this one
 
     // Fills in the layout. It checks the files in bounded memory, so that bad ones are refused
     // before room is made for what they claim.

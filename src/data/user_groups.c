@@ -41,7 +41,7 @@ ft_status ft_user_groups_list(ft_user_file *user, ft_error *error) {
     return ft_user_file_status(user, error);
 }
 
-// Checks that the values are below `most`, and raises `seen` to the number that they need. In a
+// Checks that the values are below `most`, and raises `seen` to the largest value plus 1. In a
 // split without the column, every row is missing.
 static ft_status read_column(const ft_user_file *user, bool test, const char *name, int64_t rows,
                              int most, int32_t *to, int32_t *seen, ft_error *error) {

@@ -34,7 +34,7 @@ static ft_status read_numbers(const ft_user_file *user, const ft_user_array *fro
     return FT_OK;
 }
 
-// Checks that the labels are below `classes`, and raises `seen` to the number that they need.
+// Checks that the labels are below `classes`, and raises `seen` to the largest label plus 1.
 static ft_status read_labels(const ft_user_file *user, const ft_user_array *from, int64_t rows,
                              int classes, int32_t *to, int *seen, ft_error *error) {
     const double *labels = user->block;

@@ -37,7 +37,7 @@ ft_status ft_segments_in(ft_arena *arena, const char *folder, ft_chain *all, ft_
     return FT_OK;
 }
 
-static ft_status check_in(ft_arena *arena, const char *path, const char *run, ft_error *error) {
+static ft_status check_file(ft_arena *arena, const char *path, const char *run, ft_error *error) {
     ft_file *file = ft_file_open(arena, path);
     ft_file_check(file);
     const char *owner = ft_get_text(file, "run"), *name = ft_get_text(file, "file");
@@ -49,7 +49,7 @@ static ft_status check_in(ft_arena *arena, const char *path, const char *run, ft
 
 ft_status ft_stored_check(const char *path, const char *run, ft_error *error) {
     ft_arena *arena = ft_arena_create();
-    const ft_status status = check_in(arena, path, run, error);
+    const ft_status status = check_file(arena, path, run, error);
     ft_arena_destroy(arena);
     return status;
 }

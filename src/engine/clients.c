@@ -41,7 +41,7 @@ static void measure_distances(ft_arena *arena, const ft_setup *setup, ranked *cl
     }
 }
 
-static int64_t described(ft_arena *arena, const ft_setup *setup, int64_t word) {
+static int64_t client_for_word(ft_arena *arena, const ft_setup *setup, int64_t word) {
     const int64_t count = setup->partition->clients;
     ranked *clients = FT_NEW(arena, ranked, count);
     for (int64_t client = 0; client < count; client++)
@@ -63,7 +63,7 @@ ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers n
         FT_TRY(ft_check_client("client", client, clients, error));
         if (client < 0) {
             int64_t *known = &by_word[-1 - client];
-            client = *known = *known < 0 ? described(arena, setup, client) : *known;
+            client = *known = *known < 0 ? client_for_word(arena, setup, client) : *known;
         }
         (*named)[client] = true;
     }

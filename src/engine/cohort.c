@@ -31,11 +31,11 @@ ft_member ft_member_of(const ft_holdings *holdings, int64_t client) {
                        .row_count = ft_rows_held(holdings, client)};
 }
 
-static double mass(const ft_cohort *cohort, const ft_member *member) {
+static double unnormalised_weight(const ft_cohort *cohort, const ft_member *member) {
     return cohort->uniform ? 1 : (double)member->row_count;
 }
 
-static ft_member pool(ft_arena *arena, const ft_cohort *cohort) {
+static ft_member pool_all_rows(ft_arena *arena, const ft_cohort *cohort) {
     int32_t *rows = FT_NEW(arena, int32_t, cohort->holdings->start[cohort->clients]);
     ft_member all = {.rows = rows, .weight = 1, .share = 1};
     for (int64_t client = 0; client < cohort->clients; client++) {
@@ -68,10 +68,11 @@ ft_cohort *ft_cohort_create(ft_arena *arena, const ft_recipe *recipe, const ft_h
     for (int64_t client = 0; client < clients; client++) {
         const ft_member member = ft_member_of(cohort->holdings, client);
         cohort->excluded[client] |= member.row_count == 0;
-        cohort->population_mass += cohort->excluded[client] ? 0 : mass(cohort, &member);
+        cohort->population_mass +=
+            cohort->excluded[client] ? 0 : unnormalised_weight(cohort, &member);
     }
     if (method->pooled)
-        cohort->pool = pool(arena, cohort);
+        cohort->pool = pool_all_rows(arena, cohort);
     return cohort;
 }
 
@@ -90,8 +91,8 @@ static int64_t sample(ft_cohort *cohort, ft_stream stream) {
     const int64_t clients = cohort->clients;
     for (int64_t i = 0; i < cohort->size; i++) {
         const int64_t top = clients - cohort->size + i;
-        const int64_t pick = ft_random_below(&stream, (uint32_t)top + 1);
-        const int64_t client = cohort->drawn[pick] ? top : pick;
+        const int64_t drawn_index = ft_random_below(&stream, (uint32_t)top + 1);
+        const int64_t client = cohort->drawn[drawn_index] ? top : drawn_index;
         cohort->drawn[client] = true;
         cohort->members[i] = ft_member_of(cohort->holdings, client);
     }
@@ -112,7 +113,7 @@ static int larger_first(const void *first, const void *second) {
     return (a->client > b->client) - (a->client < b->client);
 }
 
-static int take_work(ft_cohort *cohort, int64_t work) {
+static int assign_to_idlest_rank(ft_cohort *cohort, int64_t work) {
     load *heap = cohort->loads;
     const load taker = {heap[0].work + work, heap[0].rank};
     int at = 0;
@@ -145,9 +146,9 @@ ft_member *ft_cohort_draw(ft_cohort *cohort, uint64_t seed, int64_t round, int64
     for (int rank = 0; rank < cohort->ranks; rank++)
         cohort->loads[rank] = (load){0, rank};
     for (int64_t i = 0; i < *count; i++) {
-        members[i].weight = mass(cohort, &members[i]);
-        members[i].share = mass(cohort, &members[i]) / cohort->population_mass;
-        members[i].rank = take_work(cohort, work_of(cohort, &members[i]));
+        members[i].weight = unnormalised_weight(cohort, &members[i]);
+        members[i].share = unnormalised_weight(cohort, &members[i]) / cohort->population_mass;
+        members[i].rank = assign_to_idlest_rank(cohort, work_of(cohort, &members[i]));
     }
     return members;
 }

@@ -1,4 +1,4 @@
-// A run from where it stands to its end.
+// Plays a run from its latest checkpoint to its end.
 #include <stdio.h>
 
 #include "engine/evaluate.h"
@@ -8,7 +8,7 @@
 #include "engine/result.h"
 #include "engine/round.h"
 
-// Earlier jobs' entries end where the restored state does, and this job's follows them.
+// Cuts the earlier jobs' records off at the restored round, and appends this job's record.
 static void begin_job_record(ft_run *run) {
     ft_provenance *provenance = &run->provenance;
     while (provenance->count > 0 &&

@@ -40,7 +40,7 @@ static void report_crash(int number, siginfo_t *crash, void *unused) {
         raise(number);
         return;
     }
-    // No vector is longer than this, so such an address is an index into a NULL one.
+    // No vector is longer than this bound, so a fault below it is an index into a NULL vector.
     const bool is_null = number == SIGSEGV && (uintptr_t)crash->si_addr < (uintptr_t)1 << 30;
     const char *fields = is_null ? running.null_fields : NULL;
     char hook[256], message[1024];

@@ -85,8 +85,9 @@ static void append_floats(ft_journal *journal, const char *name, const float *ro
     ft_append_row(open_segment(journal), name, FT_FLOAT32, (int64_t)width, row);
 }
 
-// The vector that `rank` holds, as the leader sees it.
-static const float *fetch(ft_journal *journal, const float *vector, size_t size, int rank) {
+// Sends the vector that `rank` holds to the leader, and returns the leader's copy.
+static const float *fetch_to_leader(ft_journal *journal, const float *vector, size_t size,
+                                    int rank) {
     const ft_run *run = journal->run;
     const bool holds = rank == ft_comm_rank(run->comm);
     float *buffer = holds ? (float *)vector : journal->packed;
@@ -99,7 +100,7 @@ void ft_journal_update(ft_journal *journal, const ft_member *member, const float
     if (journal->options.keep != FT_KEEP_ALL)
         return;
     ft_run_enter_phase(run, FT_CHECKPOINT_PHASE);
-    model = fetch(journal, model, run->size, member->rank);
+    model = fetch_to_leader(journal, model, run->size, member->rank);
     if (run->leads) {
         ft_vector_combine(journal->packed, 1, model, -1, run->global, run->size);
         ft_model_unpack(run->model, journal->packed, journal->unpacked);
@@ -115,7 +116,7 @@ static void write_client(ft_journal *journal, int64_t client) {
     const ft_run *run = journal->run;
     const ft_slots *slots = &run->pipeline->slots;
     const ft_client_state *hosted = &run->state.clients[client];
-    const float *state = fetch(journal, hosted->values, run->state.size, hosted->host);
+    const float *state = fetch_to_leader(journal, hosted->values, run->state.size, hosted->host);
     if (!run->leads)
         return;
     ft_slots_unpack(slots, state, journal->unpacked);
@@ -176,8 +177,8 @@ static void describe_slots(ft_arena *arena, ft_file *file, const ft_slots *slots
         ft_put_table(file, "slots", &table);
 }
 
-// Under `keep: last`, a segment that stands alone replaces the chain once that is half waste, so
-// both the disk in use and the bytes written stay within a constant factor of the least possible.
+// Under `keep: last`, one self-contained segment replaces the chain once half of the chain is
+// obsolete. Disk space and bytes written then stay within a constant factor of the least possible.
 static bool plan_compaction(ft_journal *journal) {
     ft_run *run = journal->run;
     const double alone = segment_bytes(run, run->state.live_count, run->round);

@@ -94,7 +94,7 @@ void ft_combine_blocks(ft_round *round, ft_block_rule *rule, const void *options
     ft_arena_destroy(all.arena);
 }
 
-static inline void order(float *restrict low, float *restrict high) {
+static inline void compare_exchange(float *restrict low, float *restrict high) {
 #pragma GCC unroll 1 // or GCC unrolls it before it can be vectorised
     for (int k = 0; k < FT_BLOCK_WIDTH; k++) {
         const float a = low[k], b = high[k];
@@ -114,5 +114,5 @@ void ft_sort_messages(const ft_message_block *block) {
         for (int64_t q = top, r = 0, gap = p; gap > 0; gap = q - p, q /= 2, r = p)
             for (int64_t start = r; start + gap < count; start += 2 * p)
                 for (int64_t i = start; i < FT_MIN(start + p, count - gap); i++)
-                    order(block->values[i], block->values[i + gap]);
+                    compare_exchange(block->values[i], block->values[i + gap]);
 }

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 
-// What a client is given as a loss that was not measured: a NaN that can be told from any other,
-// also in the floats that were computed from it.
+// Without `needs_losses`, a client's loss is this recognisable NaN. Its payload survives arithmetic
+// and conversion to float, so a method that uses the loss by mistake can be told so.
 static const uint64_t UNMEASURED = 0x7FFAAAAA00000000;
 
 typedef struct {
@@ -55,7 +55,7 @@ static void declare(void *context, ft_round *round) {
                             .count = method->needs_losses, .reduce = FT_MAXIMUM));
 }
 
-static void point_at(const ft_placed_slot *slot, float *values, float **vectors) {
+static void point_at_vectors(const ft_placed_slot *slot, float *values, float **vectors) {
     for (int64_t i = 0; i < slot->declared.count; i++)
         vectors[i] = values + (size_t)i * slot->stride;
 }
@@ -64,9 +64,9 @@ void ft_method_bind(const ft_pipeline *pipeline, float *state, ft_client *client
     const adapter *self = adapter_of(pipeline);
     client->options = self->choice->options;
     if (self->server)
-        point_at(self->server, self->server->values, (float **)client->server);
+        point_at_vectors(self->server, self->server->values, (float **)client->server);
     if (state && self->vectors)
-        point_at(self->vectors, state + self->vectors->offset, client->kept);
+        point_at_vectors(self->vectors, state + self->vectors->offset, client->kept);
     if (state && self->numbers)
         client->kept_numbers = state + self->numbers->offset;
     memcpy(&client->loss, &UNMEASURED, sizeof client->loss);
@@ -106,7 +106,7 @@ static bool used_unmeasured_loss(const ft_client *client) {
     bool used = is_unmeasured(client->scale);
     for (int i = 0; i < FT_MAX_NUMBERS; i++)
         used |= is_unmeasured(client->numbers[i]);
-    // Each tensor's first entry is enough: what depends on the loss is a rate or a factor.
+    // A method uses the loss as a rate or a factor, so the NaN would reach each first entry.
     const ft_tensor *tensor = NULL;
     for (int i = 0; (tensor = ft_model_tensor(client->this_round->model, i)); i++)
         used |= is_unmeasured(client->model[tensor->offset]);
@@ -181,7 +181,7 @@ static ft_server server_of(ft_pipeline *pipeline, int64_t as_round) {
                         .change = pipeline->run->zeros,
                         .this_round = round};
     if (self->server)
-        point_at(self->server, self->server->values, server.kept);
+        point_at_vectors(self->server, self->server->values, server.kept);
     return server;
 }
 

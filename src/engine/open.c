@@ -9,7 +9,8 @@
 #include "engine/method.h"
 #include "engine/worker.h"
 
-// A long study opens its last run hours after the weights' digest went into that run's name.
+// The weights are checked against the digest in the run's name: their file may have changed since
+// planning, hours ago.
 static ft_status build_model(ft_run *run, ft_error *error) {
     const ft_recipe *recipe = run->request->recipe;
     const ft_choice *architecture = &recipe->sections[FT_MODEL];
@@ -75,19 +76,19 @@ ft_status ft_run_open(ft_run *run, ft_arena *arena, const ft_comm *comm, const f
     return FT_OK;
 }
 
-static bool lacks_a_vital_slot(const ft_slots *slots, const ft_slots *other) {
+static bool lacks_required_slot(const ft_slots *slots, const ft_slots *other) {
     for (int i = 0; i < other->count; i++)
         if (other->items[i].declared.needs_new_clients && !ft_slots_match(slots, &other->items[i]))
             return true;
     return false;
 }
 
-static bool training_goes_on(const ft_pipeline *before, const ft_pipeline *after) {
+static bool can_keep_method_state(const ft_pipeline *before, const ft_pipeline *after) {
     return before &&
            strcmp(before->stages[0].choice->component->name,
                   after->stages[0].choice->component->name) == 0 &&
-           !lacks_a_vital_slot(&before->slots, &after->slots) &&
-           !lacks_a_vital_slot(&after->slots, &before->slots);
+           !lacks_required_slot(&before->slots, &after->slots) &&
+           !lacks_required_slot(&after->slots, &before->slots);
 }
 
 ft_status ft_run_set_recipe(ft_run *run, const ft_recipe *recipe, ft_error *error) {
@@ -109,7 +110,7 @@ ft_status ft_run_set_recipe(ft_run *run, const ft_recipe *recipe, ft_error *erro
         if (old && old->declared.owner == FT_SERVER_SLOT)
             memcpy(slots->items[i].values, old->values, ft_slot_bytes(old));
     }
-    const bool goes_on = training_goes_on(before, after);
+    const bool goes_on = can_keep_method_state(before, after);
     if (goes_on && slots->client_size > 0)
         ft_state_reshape(&run->state, &before->slots, slots);
     else

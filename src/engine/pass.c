@@ -5,8 +5,8 @@
 #include "engine/worker.h"
 #include "fedtrial/elementary.h"
 
-// With clipping, no single row may halt a run, as a loss past the exact sums' range would. So the
-// client's total stops here, also when it is NaN.
+// Under clipping, one row must not be able to stop a run, as a loss too large for the exact sums
+// would. So a client's total loss is capped at this value, which also replaces NaN.
 static const double LARGEST_CLIPPED_LOSS = 0x1p43;
 
 ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs) {
@@ -57,7 +57,7 @@ static void draw_poisson_batch(ft_pass *pass) {
 }
 
 // Shuffles only as far as it reads, so that a few steps on a large client cost little. Poisson
-// batches draw from the stream after the shuffle has, which a seed's batches depend on.
+// batches draw from the same stream after the shuffle; changing that order would change results.
 bool ft_pass_next(ft_pass *pass) {
     if (pass->taken == pass->steps)
         return false;
@@ -80,7 +80,7 @@ bool ft_pass_next(ft_pass *pass) {
     return true;
 }
 
-static void account(ft_pass *pass, int64_t rows, double loss, bool is_clipped) {
+static void record_batch_loss(ft_pass *pass, int64_t rows, double loss, bool is_clipped) {
     ft_worker *worker = pass->worker;
     worker->samples += rows;
     worker->diverged |= !is_clipped && !isfinite(loss);
@@ -101,7 +101,7 @@ static void compute_gradient(ft_pass *pass, const ft_gradient_request *request) 
         request->clip > 0
             ? ft_net_clipped_gradient(net, request->model, batch, request->clip, request->gradient)
             : ft_net_gradient(net, request->model, batch, request->gradient);
-    account(pass, batch->count, loss, request->clip > 0);
+    record_batch_loss(pass, batch->count, loss, request->clip > 0);
 }
 
 void ft_next_gradient(ft_client *client, ft_gradient_request *request) {
@@ -150,8 +150,9 @@ static void descend_fused(ft_pass *pass, float *model, ft_step step) {
         rows += pass->batch.count;
         // The next epoch reorders the rows that the queued batches point at.
         if (queued == FT_QUEUED_BATCHES || pass->position == 0 || pass->taken == pass->steps) {
-            account(pass, rows, ft_net_descend(worker->net, model, worker->queue, queued, &step),
-                    false);
+            record_batch_loss(pass, rows,
+                              ft_net_descend(worker->net, model, worker->queue, queued, &step),
+                              false);
             queued = rows = 0;
         }
     }

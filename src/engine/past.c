@@ -71,7 +71,7 @@ static ft_status open_segment(ft_past *past, int64_t round, ft_file **file, ft_e
     return FT_OK;
 }
 
-// Damage is no failure here, since what it hides can be computed again.
+// A damaged segment is no failure here, since its contents can be recomputed.
 static ft_status read_status(ft_file *file, bool *is_sound, ft_error *error) {
     const ft_status status = file ? ft_file_status(file, error) : FT_OK;
     *is_sound = file && status == FT_OK;

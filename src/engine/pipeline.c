@@ -49,8 +49,9 @@ ft_status ft_pipeline_status(const ft_pipeline *pipeline, const ft_comm *comm, f
     return ft_comm_agree(comm, pipeline->status, error);
 }
 
-// Copies a struct that a plug-in may know an earlier, shorter form of.
-static bool accept(ft_round *round, void *own, size_t size, const void *given, const char *macro) {
+// Copies a struct from a plug-in, which may have been built with an earlier, shorter form of it.
+static bool copy_versioned_struct(ft_round *round, void *own, size_t size, const void *given,
+                                  const char *macro) {
     const size_t given_size = *(const size_t *)given;
     if (!ft_pipeline_of(round)->is_open)
         ft_fail(round, "only a `declare` hook may declare");
@@ -69,7 +70,8 @@ void ft_add_stage(ft_round *round, const ft_choice *choice, const ft_stage *stag
     ft_pipeline *pipeline = ft_pipeline_of(round);
     ft_added_stage added = {.context = context, .choice = choice};
     ft_declare_for(round, choice, NULL);
-    if (!stage || !accept(round, &added.hooks, sizeof added.hooks, stage, "FT_STAGE"))
+    if (!stage ||
+        !copy_versioned_struct(round, &added.hooks, sizeof added.hooks, stage, "FT_STAGE"))
         return;
     pipeline->stages =
         ft_grow(pipeline->declaration.arena, pipeline->stages, pipeline->count, sizeof added);
@@ -85,7 +87,7 @@ void ft_declare_slot(ft_round *round, const ft_slot *slot) {
     ft_slots *slots = &pipeline->slots;
     ft_slot own;
     ft_error error;
-    if (!accept(round, &own, sizeof own, slot, "FT_SLOT"))
+    if (!copy_versioned_struct(round, &own, sizeof own, slot, "FT_SLOT"))
         return;
     const ft_status status =
         ft_slots_add(pipeline->declaration.arena, slots, &own, round->clients, &error);

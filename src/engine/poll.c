@@ -93,7 +93,7 @@ const double *ft_receive_numbers(ft_round *round, const char *name) {
     const size_t count = (size_t)(slot->declared.count * (reduce == FT_EACH ? round->members : 1));
     double *received = slot->received;
     if (reduce == FT_MAXIMUM) {
-        // Doubles from 0 up are ordered as their bits are.
+        // Non-negative doubles have the same order as their bit patterns, read as integers.
         ft_comm_max(ft_round_comm(round), slot->values, count);
         memcpy(received, slot->values, count * sizeof *received);
     } else {

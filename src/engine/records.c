@@ -31,7 +31,7 @@ ft_status ft_records_read(ft_arena *arena, const ft_parent *stored, ft_records *
     if (kind != FT_PATH_ABSENT)
         return read_file(arena, result, stored, records, error);
     ft_chain chain;
-    // The first segment tells the basis, even when none of its own rounds is wanted.
+    // The first segment is always read, since it holds the run's basis.
     const int64_t start = stored->recipe->parent.round;
     FT_TRY(ft_chain_find(arena, stored->folder, stored->name, start,
                          FT_MAX(stored->round, start + 1), false, &chain, error));

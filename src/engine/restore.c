@@ -12,12 +12,14 @@
 #include "engine/round.h"
 #include "engine/snapshot.h"
 
-// Where a replay keeps its place while it computes an ancestor's rounds, which may outlast a job.
+// Where a replay keeps checkpoints while it recomputes an ancestor's rounds, which may outlast a
+// job.
 static const char *parent_replay_folder(const ft_run *run, const ft_parent *parent) {
     return ft_format(run->arena, "%s/parent-%s", run->request->folder, parent->name);
 }
 
-static ft_status catch_up_with_stops(ft_run *run, const ft_parent *parent, ft_error *error) {
+static ft_status replay_parent_with_checkpoints(ft_run *run, const ft_parent *parent,
+                                                ft_error *error) {
     const ft_request *request = run->request;
     ft_request replay = *request;
     replay.name = parent->name;
@@ -63,7 +65,7 @@ static ft_status check_branch(ft_run *run, const ft_parent *parent, ft_records r
 static ft_status restore(ft_run *run, const ft_parent *stored, bool own, bool writes,
                          ft_error *error);
 
-// Only a run that `writes` keeps its place on the way.
+// Reaches the parent's state at the branch. Checkpoints are written on the way only if `writes`.
 static ft_status reach_branch(ft_run *run, const ft_parent *parent, bool writes, ft_error *error) {
     ft_records records;
     FT_TRY(read_records(run, parent, &records, error));
@@ -76,7 +78,7 @@ static ft_status reach_branch(ft_run *run, const ft_parent *parent, bool writes,
         FT_TRY(restore(run, parent, false, writes, error));
     if (run->round < parent->round) {
         FT_TRY(ft_run_set_recipe(run, parent->recipe, error));
-        FT_TRY(writes ? catch_up_with_stops(run, parent, error)
+        FT_TRY(writes ? replay_parent_with_checkpoints(run, parent, error)
                       : ft_play_until(run, parent->round, NULL, error));
     }
     if (run->diverged && !parent->is_relative)

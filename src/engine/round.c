@@ -105,7 +105,7 @@ static bool step_server(ft_run *run, const ft_wide *tallies) {
     for (size_t i = 0; round->mask && i < run->size; i++)
         run->update[i] = round->mask[i] != 0 ? run->update[i] : 0;
     ft_clear_padding(run, run->update);
-    // When nobody has trained the server rests, unless a stage has given it a step to take.
+    // If no client trained, the server takes no step, unless a stage has set an update.
     if (round->members == 0 && ft_vector_dot(run->update, run->update, run->size) == 0)
         return true;
     double numbers[FT_MAX_NUMBERS];
@@ -117,7 +117,7 @@ static bool step_server(ft_run *run, const ft_wide *tallies) {
 }
 
 // False when the run has diverged.
-static bool conclude(ft_run *run, const ft_wide *tallies) {
+static bool finish_round(ft_run *run, const ft_wide *tallies) {
     ft_round *round = &run->pipeline->round;
     if (run->diverged || tallies[DIVERGED] > 0 || !step_server(run, tallies) || run->diverged)
         return false;
@@ -140,7 +140,7 @@ ft_status ft_play_round(ft_run *run, ft_journal *journal, ft_error *error) {
     if (tallies[LOSS_ROWS] > 0)
         record->metrics[FT_TRAIN_LOSS] = ft_wide_value(tallies[LOSS]) / (double)tallies[LOSS_ROWS];
 
-    run->diverged = !conclude(run, tallies);
+    run->diverged = !finish_round(run, tallies);
     FT_TRY(ft_pipeline_status(run->pipeline, run->comm, error));
     ft_run_enter_phase(run, FT_CHECKPOINT_PHASE);
     if (run->diverged)

@@ -73,7 +73,7 @@ static void read_server(ft_run *run, ft_arena *arena, ft_file *file) {
 }
 
 // The leader announces each client whose state it has read, then -1. States are spread evenly.
-static bool deal_state(ft_run *run, int64_t client, const float *row, bool is_new) {
+static bool distribute_state(ft_run *run, int64_t client, const float *row, bool is_new) {
     ft_comm_broadcast(run->comm, &client, sizeof client, 0);
     if (client < 0)
         return false;
@@ -102,7 +102,7 @@ static void read_clients(ft_run *run, ft_arena *arena, ft_file *file) {
         ft_get_rows(file, "client_state/values", FT_FLOAT32, row, 1, (int64_t)width, unpacked);
         while (news > 0 && new_rows[news - 1] > row)
             news--;
-        deal_state(run, client, unpacked, news > 0 && new_rows[news - 1] == row);
+        distribute_state(run, client, unpacked, news > 0 && new_rows[news - 1] == row);
     }
 }
 
@@ -127,7 +127,7 @@ static ft_status read_chain(ft_run *run, const ft_chain *chain, ft_error *error)
 static ft_status load(ft_run *run, const snapshot *found, ft_error *error) {
     run->round = found->round;
     const ft_status status = run->leads ? read_chain(run, &found->chain, error) : FT_OK;
-    while (deal_state(run, -1, NULL, false))
+    while (distribute_state(run, -1, NULL, false))
         ;
     FT_TRY(ft_comm_agree(run->comm, status, error));
     ft_comm_broadcast(run->comm, run->global, run->size * sizeof(float), 0);

@@ -17,8 +17,8 @@ static void plan(void *context, ft_round *round) {
     round->keeps_messages = true;
 }
 
-// Round t is to weigh rate_t^2 times the product, over later rounds u, of (1 - rate_u h)^2. Taking
-// each factor when its round comes makes the accounts right wherever the run ends.
+// Round t's weight is rate_t^2 times the product, over later rounds u, of (1 - rate_u h)^2, with h
+// the curvature. Each factor is applied in its own round, so the accounts are always up to date.
 static double weigh_round(ft_incentives *self, const ft_round *round) {
     const ft_mechanism_options *mechanism = &self->terms.mechanism;
     if (mechanism->schedule == FT_CONSTANT_SCHEDULE)

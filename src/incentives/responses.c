@@ -19,13 +19,13 @@ static double reward_at(const player_in_game *at) {
     return ft_payoffs_of(at->game, at->player).of[FT_REWARD];
 }
 
-// The size of the terms of an honest player's reward.
-static double stake(const ft_estimation *game, int64_t player) {
+// The size of the terms of an honest player's reward, to which tolerances are relative.
+static double reward_scale(const ft_estimation *game, int64_t player) {
     return ft_error_alone(game) * (1 + game->lambda[player]);
 }
 
 double ft_attack_limit(const ft_estimation *game, int64_t player) {
-    return 1000 * sqrt((double)game->players * stake(game, player));
+    return 1000 * sqrt((double)game->players * reward_scale(game, player));
 }
 
 static double accuracy_with_defence(double defence, void *at) {
@@ -64,7 +64,7 @@ static double reward_with_bias(double bias, void *at) {
 ft_strategy ft_best_strategy(ft_estimation *game, int64_t player, double *reward) {
     player_in_game at = {game, player};
     const ft_strategy before = *strategy_at(&at);
-    const double limit = ft_attack_limit(game, player), slack = 1e-14 * stake(game, player);
+    const double limit = ft_attack_limit(game, player), slack = 1e-14 * reward_scale(game, player);
     strategy_at(&at)->noise = 0;
     const double bias = ft_argmax((gsl_function){reward_with_bias, &at}, -limit, limit, slack);
     strategy_at(&at)->bias = bias;
@@ -85,7 +85,7 @@ static double gain_from_more_noise(const player_in_game *at) {
     return reward_at(at) - before;
 }
 
-static double temptation_at_penalty(double penalty, void *at) {
+static double attack_gain_at_penalty(double penalty, void *at) {
     ft_estimation *game = ((player_in_game *)at)->game;
     game->penalty = penalty;
     ft_make_honest(game);
@@ -97,7 +97,7 @@ double ft_honesty_threshold(const ft_estimation *game, int64_t player) {
     ft_estimation honest = ft_honest_game(arena, game);
     player_in_game at = {&honest, player};
     const double guess = 1 / gsl_pow_2((double)game->players);
-    const double root = ft_falling_root((gsl_function){temptation_at_penalty, &at}, guess, 1e12);
+    const double root = ft_falling_root((gsl_function){attack_gain_at_penalty, &at}, guess, 1e12);
     ft_arena_destroy(arena);
     return root;
 }
@@ -128,9 +128,9 @@ static bool is_like_previous(const ft_estimation *game, int64_t player) {
            a->bias == b->bias && a->defence == b->defence;
 }
 
-// Everyone who would gain by more than `tolerance`, relative to what is at stake, moves at once to
-// its best response. False when nobody moves.
-static bool sweep(ft_estimation *game, ft_strategy *next, double tolerance) {
+// Every player who would gain more than `tolerance`, relative to reward_scale, moves at once to its
+// best response. False when nobody moves.
+static bool best_response_sweep(ft_estimation *game, ft_strategy *next, double tolerance) {
     bool moves = false;
     for (int64_t player = 0; player < game->players; player++) {
         if (is_like_previous(game, player)) {
@@ -142,7 +142,7 @@ static bool sweep(ft_estimation *game, ft_strategy *next, double tolerance) {
         const double harm =
             (gsl_pow_2(best.noise) + gsl_pow_2(best.bias)) / gsl_pow_2((double)game->players);
         const bool gains = reward - reward_at(&(player_in_game){game, player}) >
-                           tolerance * (stake(game, player) + harm);
+                           tolerance * (reward_scale(game, player) + harm);
         next[player] = gains ? best : game->strategies[player];
         moves |= gains;
     }
@@ -152,7 +152,7 @@ static bool sweep(ft_estimation *game, ft_strategy *next, double tolerance) {
     return moves;
 }
 
-static void play_alike(ft_estimation *game, double noise) {
+static void set_symmetric_strategies(ft_estimation *game, double noise) {
     for (int64_t player = 0; player < game->players; player++)
         game->strategies[player] = (ft_strategy){.noise = noise};
     ft_update_attack_totals(game);
@@ -161,32 +161,32 @@ static void play_alike(ft_estimation *game, double noise) {
         game->strategies[player].defence = defence;
 }
 
-static double temptation_at_noise(double noise, void *game) {
-    play_alike(game, noise);
+static double attack_gain_at_noise(double noise, void *game) {
+    set_symmetric_strategies(game, noise);
     return gain_from_more_noise(&(player_in_game){game, 0});
 }
 
 // Under payments that are too low, attacks grow until defences make them worth just their price.
 // Best responses jump past that point, so it is found as a root and then checked against them.
-static bool find_standoff(ft_estimation *game, ft_strategy *next) {
-    const double noise = ft_falling_root((gsl_function){temptation_at_noise, game},
+static bool find_interior_equilibrium(ft_estimation *game, ft_strategy *next) {
+    const double noise = ft_falling_root((gsl_function){attack_gain_at_noise, game},
                                          sqrt(ft_error_alone(game)), ft_attack_limit(game, 0));
     if (isinf(noise))
         return false;
-    play_alike(game, noise);
-    return !sweep(game, next, 1e-6);
+    set_symmetric_strategies(game, noise);
+    return !best_response_sweep(game, next, 1e-6);
 }
 
 ft_search_result ft_find_equilibrium(ft_arena *arena, ft_estimation *game) {
     ft_strategy *next = FT_NEW(arena, ft_strategy, game->players);
     ft_make_honest(game);
-    if (!sweep(game, next, 1e-12))
+    if (!best_response_sweep(game, next, 1e-12))
         return FT_FINITE;
     if (game->mechanism == FT_PAYMENTS && game->penalty > 0)
-        return find_standoff(game, next) ? FT_FINITE : FT_NOT_CONVERGED;
+        return find_interior_equilibrium(game, next) ? FT_FINITE : FT_NOT_CONVERGED;
     // Otherwise whoever gains by an attack gains more by a larger one.
     for (int i = 0; i < MAX_SWEEPS; i++)
-        if (!sweep(game, next, 1e-12))
+        if (!best_response_sweep(game, next, 1e-12))
             return FT_AT_THE_LIMIT;
     return FT_NOT_CONVERGED;
 }

@@ -39,7 +39,7 @@ static double payoff(const ft_incentive_terms *terms, double rival_loss, double 
     return terms->attack.lambda > 0 ? rival_loss - terms->attack.lambda * own_loss : rival_loss;
 }
 
-// The same for runs that differ in nothing but strength, penalty and seed.
+// A name shared by the runs that differ in nothing but strength, penalty and seed.
 static const char *curve_name(ft_arena *arena, const ft_setup *setup,
                               const ft_incentive_terms *terms) {
     ft_incentive_terms blank = *terms;

@@ -36,7 +36,7 @@ static void train(ft_client *client) {
     float alpha =
         chosen->adaptive && !client->is_new ? *client->kept_numbers : (float)chosen->alpha;
 
-    // Both models see the same batches. The second pass only lends v its own momentum.
+    // Both models see the same batches. The second pass is opened only for v's momentum buffer.
     ft_pass *pass = ft_pass_open(client, 0, FT_STUDY_LENGTH), *own = ft_pass_open(client, 1, 0);
     ft_vector_combine(mixture, alpha, v, 1 - alpha, y, size);
     while (ft_pass_next(pass)) {

@@ -6,7 +6,7 @@
 #include "privacy/spending.h"
 #include "stats/bracket.h"
 
-// Of the level, which is about log b. At either end, every budget is at its bound.
+// The search is over a level, roughly log b, within +-REACH. At either end every budget is clamped.
 static const double REACH = 100;
 
 // The last bits of what GSL returns differ among its builds, and must not reach the noise. So the
@@ -19,7 +19,7 @@ static double rounded(double mean) {
     return ldexp(rint(digits / GRAIN) * GRAIN, exponent);
 }
 
-static bool plays(const ft_terms *terms) {
+static bool has_individual_budgets(const ft_terms *terms) {
     return terms->source != FT_EQUAL_BUDGETS;
 }
 
@@ -27,7 +27,7 @@ void ft_set_budgets(ft_terms *terms) {
     const double mean = terms->solved[FT_SOLVED_MEAN];
     ft_population *population = &terms->population;
     population->scale = terms->solved[FT_SOLVED_SCALE];
-    if (plays(terms))
+    if (has_individual_budgets(terms))
         (terms->source == FT_NASH_BUDGETS ? ft_nash_budgets : ft_mean_field_budgets)(
             population, mean, terms->budgets);
     else
@@ -36,24 +36,24 @@ void ft_set_budgets(ft_terms *terms) {
                 fmin(fmax(mean, population->rules->min_budget), population->rules->max_budget);
 }
 
-static void settle(ft_terms *terms, double scale, double mean) {
+static void set_solution(ft_terms *terms, double scale, double mean) {
     terms->solved[FT_SOLVED_SCALE] = scale;
     terms->solved[FT_SOLVED_MEAN] = mean;
     ft_set_budgets(terms);
 }
 
-// Sets the budgets of the equilibrium, which is the mean field's for a method that does not play.
-static ft_status play(ft_terms *terms, double scale, bool rounds, ft_error *error) {
+// Sets the budgets to the equilibrium's. Equal budgets come from the mean-field equilibrium.
+static ft_status solve_budgets(ft_terms *terms, double scale, bool rounds, ft_error *error) {
     ft_solver *solve = terms->source == FT_NASH_BUDGETS ? ft_solve_nash : ft_solve_mean_field;
     ft_equilibrium found;
     terms->population.scale = scale;
     FT_TRY(solve(&terms->population, terms->budgets, &found, error));
     if (rounds)
-        settle(terms, scale, rounded(found.mean));
+        set_solution(terms, scale, rounded(found.mean));
     return FT_OK;
 }
 
-static double spent(const ft_terms *terms) {
+static double epsilon_spent(const ft_terms *terms) {
     ft_arena *arena = ft_arena_create();
     ft_spending spending = ft_spending_start(arena, terms);
     ft_spend_until(&spending, ft_recipe_train(terms->setup.recipe)->rounds);
@@ -65,7 +65,7 @@ static double spent(const ft_terms *terms) {
 typedef struct {
     ft_terms *terms;
     double target, reached;
-    bool rounds; // not while the search narrows, which would steer it onto a step of the rounding
+    bool rounds; // round to GRAIN; off during the search, which needs a smooth function
     ft_status status;
     ft_error *error;
 } search;
@@ -74,19 +74,19 @@ typedef struct {
 static double overshoot(double level, void *parameters) {
     search *at = parameters;
     ft_terms *terms = at->terms;
-    if (!plays(terms))
-        settle(terms, 1, ft_exp(level));
+    if (!has_individual_budgets(terms))
+        set_solution(terms, 1, ft_exp(level));
     else if (at->status == FT_OK)
-        at->status = play(terms, ft_exp(-2 * level), at->rounds, at->error);
+        at->status = solve_budgets(terms, ft_exp(-2 * level), at->rounds, at->error);
     if (at->status != FT_OK)
         return NAN;
     at->reached = isnan(terms->options->epsilon)
                       ? ft_mean_budget(&terms->population, terms->budgets)
-                      : spent(terms);
+                      : epsilon_spent(terms);
     return ft_log1p(fmax((at->reached - at->target) / at->target, -1 + 1e-9));
 }
 
-static ft_status meet(ft_terms *terms, double target, ft_error *error) {
+static ft_status search_for_target(ft_terms *terms, double target, ft_error *error) {
     search at = {terms, target, .rounds = true, .error = error};
     if (overshoot(-REACH, &at) > 0 && !isnan(terms->options->epsilon))
         return FT_REFUSE(error, "epsilon",
@@ -101,8 +101,8 @@ static ft_status meet(ft_terms *terms, double target, ft_error *error) {
     at.rounds = false;
     const double low = ft_narrow_bracket(overshoot, &at, (ft_bracket){-REACH, REACH}, 1e-14).low;
     at.rounds = true;
-    // Rounding may overshoot, and epsilon jumps where activation is lost. So step down, ever
-    // further, until the rounded budgets keep the promise.
+    // Rounding may overshoot, and epsilon jumps where the final model's bound stops applying. So
+    // lower the level in growing steps until the rounded budgets meet the target.
     for (int i = 0; i < 20 && at.status == FT_OK && !isnan(low); i++)
         if (overshoot((rint(low / GRAIN) - ((1 << i) - 1)) * GRAIN, &at) <= 0)
             return FT_OK;
@@ -118,15 +118,15 @@ ft_status ft_choose_budgets(ft_terms *terms, ft_error *error) {
         return FT_REFUSE(error, "budget",
                          "budget %g is outside game.min_budget and game.max_budget, %g and %g",
                          budget, rules->min_budget, rules->max_budget);
-    if (!isnan(epsilon) || (!isnan(budget) && plays(terms)))
-        return meet(terms, isnan(epsilon) ? budget : epsilon, error);
+    if (!isnan(epsilon) || (!isnan(budget) && has_individual_budgets(terms)))
+        return search_for_target(terms, isnan(epsilon) ? budget : epsilon, error);
     if (isnan(budget))
-        FT_TRY(play(terms, 1, true, error));
+        FT_TRY(solve_budgets(terms, 1, true, error));
     if (!isnan(budget)) {
-        settle(terms, 1, budget);
-    } else if (!plays(terms)) {
+        set_solution(terms, 1, budget);
+    } else if (!has_individual_budgets(terms)) {
         ft_mean_field_budgets(&terms->population, terms->solved[FT_SOLVED_MEAN], terms->budgets);
-        settle(terms, 1, ft_mean_budget(&terms->population, terms->budgets));
+        set_solution(terms, 1, ft_mean_budget(&terms->population, terms->budgets));
     }
     return FT_OK;
 }

@@ -24,7 +24,7 @@ const ft_component ft_canary_audit = {
     .options = option_table,
     .options_size = sizeof(options)};
 
-// Canary j is client (j mod clients)'s, along parameter j / clients.
+// Canary j belongs to client j mod clients, and points along parameter j / clients.
 struct ft_canaries {
     const ft_terms *terms;
     int64_t count, guesses, clients;

@@ -33,7 +33,7 @@ static ft_status check_options(const ft_setup *setup, ft_error *error) {
 
 // A client's messages keep their epsilon whatever the others and the server do. So attacks, rules
 // and departures are refused only where they would use its records in a way that is not charged.
-static ft_status check_company(ft_declaration *declaration, ft_error *error) {
+static ft_status check_other_stages(ft_declaration *declaration, ft_error *error) {
     const ft_recipe *recipe = declaration->setup.recipe;
     const ft_choice *method = &recipe->sections[FT_METHOD];
     const ft_choice *game = ft_recipe_section(recipe, "game");
@@ -59,7 +59,7 @@ static ft_status check_company(ft_declaration *declaration, ft_error *error) {
                     privacy, error);
 }
 
-// Whatever reads the records without noise, and then steers the run.
+// Refuses whatever reads the records without noise and then influences the run.
 static ft_status check_side_channels(ft_arena *arena, const ft_setup *setup, ft_error *error) {
     const ft_choice *data = &setup->recipe->sections[FT_DATA];
     const ft_choice *model = &setup->recipe->sections[FT_MODEL];
@@ -128,7 +128,7 @@ static ft_status check_ancestors(ft_arena *arena, const ft_recipe *recipe, ft_er
 
 ft_status ft_check_accountant_covers(ft_declaration *declaration, ft_error *error) {
     const ft_setup *setup = &declaration->setup;
-    FT_TRY(check_company(declaration, error));
+    FT_TRY(check_other_stages(declaration, error));
     FT_TRY(
         ft_blame(check_options(setup, error), ft_recipe_section(setup->recipe, "privacy"), error));
     FT_TRY(check_side_channels(declaration->arena, setup, error));

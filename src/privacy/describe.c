@@ -22,7 +22,7 @@ static epsilon_columns add_epsilons(ft_table *table) {
     return columns;
 }
 
-static void raise_to(epsilon_columns columns, int64_t row, const double *epsilons) {
+static void keep_largest(epsilon_columns columns, int64_t row, const double *epsilons) {
     for (int observer = 0; observer < FT_OBSERVERS; observer++)
         columns.of[observer][row] = fmax(columns.of[observer][row], epsilons[observer]);
 }
@@ -65,8 +65,8 @@ static void describe_rounds(ft_spending *spending, int64_t rounds, const ft_resu
         for (int64_t row = first; row < table->rows; row += groups) {
             double epsilons[FT_OBSERVERS];
             ft_account_epsilons(&account, exposures[row], round[row], epsilons);
-            raise_to(own, row, epsilons);
-            raise_to(largest, round[row] - 1, epsilons);
+            keep_largest(own, row, epsilons);
+            keep_largest(largest, round[row] - 1, epsilons);
         }
     }
 }
@@ -91,8 +91,8 @@ static void describe_clients(const ft_spending *spending, const ft_results *resu
                 spending->of_client ? spending->of_client[*client] : spending->of_group[index];
             if (i == 0 || spending->of_client)
                 ft_account_epsilons(&account, exposure, spending->round, epsilons);
-            raise_to(own, *client, epsilons);
-            raise_to(largest, 0, epsilons);
+            keep_largest(own, *client, epsilons);
+            keep_largest(largest, 0, epsilons);
             group_of[*client] = index;
             type[*client] = type_of(terms, group);
             beta[*client] = terms->population.beta[group->preference];
@@ -103,7 +103,7 @@ static void describe_clients(const ft_spending *spending, const ft_results *resu
     }
 }
 
-static const char *neighbours(const ft_terms *terms) {
+static const char *adjacency_name(const ft_terms *terms) {
     if (terms->mechanism == FT_SAMPLED_BATCHES)
         return "add-remove";
     return terms->mechanism == FT_NOISY_RECORDS && !terms->estimates_mean ? "replace-features"
@@ -124,7 +124,7 @@ void ft_describe_accounts(const ft_terms *terms, const ft_results *results) {
     double *clip = ft_table_add_reals(summary, "clip");
     double *mean_budget = ft_table_add_reals(summary, "mean_budget");
     double *beta_scale = ft_table_add_reals(summary, "beta_scale");
-    *relation = diverged ? "none" : neighbours(terms);
+    *relation = diverged ? "none" : adjacency_name(terms);
     if (diverged)
         return;
     const char *fallback = ft_why_no_final_bound(summary->arena, terms);

@@ -21,8 +21,8 @@ static void add_budgets(ft_solution *solution, const char *name, const ft_popula
                                       population->beta[i]));
 }
 
-static ft_status add_second_route(ft_solution *solution, const ft_population *population,
-                                  const double *nash, ft_error *error) {
+static ft_status add_multiroot_check(ft_solution *solution, const ft_population *population,
+                                     const double *nash, ft_error *error) {
     if (population->count > FT_MAX_MULTIROOT_PREFERENCES) {
         ft_solution_note(solution, ft_format(solution->arena,
                                              "Powell's method is left out: it is cubic, and takes "
@@ -100,7 +100,7 @@ static ft_status solve(const ft_comm *comm, const ft_choice *game, ft_solution *
                     "in the finite game, by Brent's method on the mean");
     add_budgets(solution, "nash", &population, budgets);
     ft_solution_add(solution, "nash_residual", nash.residual, "max |log b - log response|");
-    FT_TRY(add_second_route(solution, &population, budgets, error));
+    FT_TRY(add_multiroot_check(solution, &population, budgets, error));
 
     FT_TRY(ft_solve_mean_field(&population, budgets, &field, error));
     ft_solution_add(solution, "mean_field_budget", field.mean, "the fixed point of the mean");

@@ -54,7 +54,7 @@ static double integrate(moment of) {
     return total;
 }
 
-static double expect(moment of) {
+static double expectation(moment of) {
     const ft_population *population = of.population;
     if (population->rules->law != FT_LISTED)
         return integrate(of);
@@ -68,7 +68,7 @@ static double expect(moment of) {
 }
 
 static double field_excess(double log_mean, void *parameters) {
-    return ft_log(expect((moment){parameters, ft_exp(log_mean), .power = 1})) - log_mean;
+    return ft_log(expectation((moment){parameters, ft_exp(log_mean), .power = 1})) - log_mean;
 }
 
 void ft_mean_field_budgets(const ft_population *population, double mean, double *budgets) {
@@ -88,7 +88,9 @@ ft_status ft_solve_mean_field(const ft_population *population, double *budgets,
 // To first order a free budget moves by gamma b (gap - b / N) / 2A, where A = a + gamma m.
 double ft_scaled_gap_limit(const ft_population *population, double mean_field) {
     const double slope = population->rules->gamma / (2 * ft_noise_cost(population, mean_field));
-    const double first = expect((moment){population, mean_field, .power = 1, .free_only = true});
-    const double second = expect((moment){population, mean_field, .power = 2, .free_only = true});
+    const double first =
+        expectation((moment){population, mean_field, .power = 1, .free_only = true});
+    const double second =
+        expectation((moment){population, mean_field, .power = 2, .free_only = true});
     return (0 - slope * second) / (1 - slope * first);
 }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-// The accounts follow from the study, and not from what happens. So whatever they would not count
-// ends the run.
+// The accounts are computed from the study's options, not from the rounds as played. So a plan that
+// they would not cover ends the run.
 static void check_plan(void *context, ft_round *round) {
     const ft_terms *terms = &((const ft_mechanism *)context)->terms;
     const ft_recipe *recipe = terms->setup.recipe;
@@ -44,7 +44,8 @@ static void add_noise(void *context, ft_client *client, ft_gradient_request *req
     float *sum = request->gradient;
 
     request->clip = terms->clips_records ? INFINITY : (float)terms->clip;
-    // A retired record's dummy has no gradient; in estimating a mean, it is the origin.
+    // A retired client's records are replaced by dummies. These have no gradient, except in mean
+    // estimation, where they lie at the origin.
     if (retired)
         ft_vector_combine(sum, terms->clips_records ? (float)client->rows : 0, request->model, 0,
                           request->model, client->size);

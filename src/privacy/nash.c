@@ -6,16 +6,16 @@
 
 enum { MULTIROOT_ITERATIONS = 200 };
 
-static double others(const ft_population *population, double mean, double own) {
+static double others_part_of_mean(const ft_population *population, double mean, double own) {
     return FT_MAX(mean - own / (double)population->clients, 0);
 }
 
-static ft_equilibrium judge_nash(const ft_population *population, const double *budgets) {
+static ft_equilibrium measure_residual(const ft_population *population, const double *budgets) {
     const double mean = ft_mean_budget(population, budgets);
     double ratio = 1;
     for (int64_t i = 0; i < population->count; i++) {
-        const double best =
-            ft_best_response(population, population->beta[i], others(population, mean, budgets[i]));
+        const double best = ft_best_response(population, population->beta[i],
+                                             others_part_of_mean(population, mean, budgets[i]));
         ratio = FT_MAX(ratio, FT_MAX(best, budgets[i]) / FT_MIN(best, budgets[i]));
     }
     return (ft_equilibrium){mean, ft_log(ratio)};
@@ -49,7 +49,7 @@ ft_status ft_solve_nash(const ft_population *population, double *budgets, ft_equ
                         ft_error *error) {
     const double mean =
         ft_solve_for_mean(population, (gsl_function){nash_excess, &(guess){population, budgets}});
-    *found = isnan(mean) ? (ft_equilibrium){NAN, NAN} : judge_nash(population, budgets);
+    *found = isnan(mean) ? (ft_equilibrium){NAN, NAN} : measure_residual(population, budgets);
     return ft_accept_equilibrium("the Nash equilibrium", *found, error);
 }
 
@@ -61,7 +61,7 @@ static int log_distances(const gsl_vector *logs, void *parameters, gsl_vector *d
     const double mean = ft_mean_budget(population, at->budgets);
     for (size_t i = 0; i < logs->size; i++) {
         const double best = ft_best_response(population, population->beta[i],
-                                             others(population, mean, at->budgets[i]));
+                                             others_part_of_mean(population, mean, at->budgets[i]));
         gsl_vector_set(distances, i, gsl_vector_get(logs, i) - ft_log(best));
     }
     return GSL_SUCCESS;
@@ -87,7 +87,7 @@ ft_status ft_solve_nash_multiroot(const ft_population *population, double *budge
         budgets[i] = ft_exp(gsl_vector_get(solver->x, i));
     gsl_vector_free(start);
     gsl_multiroot_fsolver_free(solver);
-    *found = judge_nash(population, budgets);
+    *found = measure_residual(population, budgets);
     return ft_accept_equilibrium("the Nash equilibrium by Powell's method", *found, error);
 }
 
@@ -99,7 +99,8 @@ typedef struct {
 static cost cost_of(const ft_population *population, const double *budgets, double mean,
                     int64_t i) {
     return (cost){population->scale * population->beta[i] * budgets[i],
-                  ft_noise_cost(population, others(population, mean, budgets[i])) / budgets[i]};
+                  ft_noise_cost(population, others_part_of_mean(population, mean, budgets[i])) /
+                      budgets[i]};
 }
 
 // Written as a difference, since gains fall as 1 / N^2 and would be lost in the cost's rounding.
@@ -116,7 +117,7 @@ double ft_exploitability(const ft_population *population, const double *budgets)
     for (int64_t i = 0; i < population->count; i++) {
         const cost now = cost_of(population, budgets, mean, i);
         const double factor = ft_best_response(population, population->beta[i],
-                                               others(population, mean, budgets[i])) /
+                                               others_part_of_mean(population, mean, budgets[i])) /
                               budgets[i];
         const double gain = (1 - factor) * (now.leakage - now.noise / factor);
         if (gain > most)

@@ -22,11 +22,12 @@ static double variance_of(const ft_terms *terms, const ft_client_group *group) {
     return terms->budgets[group->preference] / ((double)group->rows * (double)group->rows);
 }
 
-static double pooled_square(const ft_terms *terms, const ft_client_group *group, double variance) {
+static double pooled_mu_squared(const ft_terms *terms, const ft_client_group *group,
+                                double variance) {
     return terms->budgets[group->preference] * variance_of(terms, group) / variance;
 }
 
-static void spend_together(ft_spending *spending) {
+static void spend_with_all_clients(ft_spending *spending) {
     const ft_terms *terms = spending->terms;
     const ft_client_group *groups = terms->groups;
     double variance = 0;
@@ -36,7 +37,7 @@ static void spend_together(ft_spending *spending) {
     for (int64_t i = 0; i < terms->group_count; i++) {
         const int64_t used = FT_MIN(spending->round, groups[i].last_round);
         spending->of_group[i] =
-            (ft_exposure){used, (double)used * pooled_square(terms, &groups[i], variance)};
+            (ft_exposure){used, (double)used * pooled_mu_squared(terms, &groups[i], variance)};
     }
 }
 
@@ -53,7 +54,8 @@ static void spend_in_cohort(ft_spending *spending, int64_t round) {
             continue;
         ft_exposure *own = &spending->of_client[members[i].client];
         ft_exposure *most = &spending->of_group[group - terms->groups];
-        *own = (ft_exposure){own->rounds + 1, own->pooled + pooled_square(terms, group, variance)};
+        *own =
+            (ft_exposure){own->rounds + 1, own->pooled + pooled_mu_squared(terms, group, variance)};
         *most = (ft_exposure){FT_MAX(most->rounds, own->rounds), fmax(most->pooled, own->pooled)};
     }
 }
@@ -82,7 +84,7 @@ void ft_spend_until(ft_spending *spending, int64_t number) {
         spend_in_cohort(spending, ++spending->round);
     spending->round = round;
     if (!spending->cohort)
-        spend_together(spending);
+        spend_with_all_clients(spending);
     spend_inserted(spending, number - round - (spending->cohort ? spending->inserted : 0));
     spending->inserted = number - round;
 }
@@ -102,7 +104,7 @@ static double steps_of(const ft_privacy_account *account, ft_exposure exposure) 
            (double)ft_charged_steps(account->spending->terms, account->group);
 }
 
-// Mu; or epsilon itself under sampling, which is not Gaussian.
+// Returns mu; or, under sampling, which is not Gaussian DP, epsilon itself.
 static double leakage(ft_privacy_account *account, ft_exposure exposure, int64_t round,
                       ft_observer observer) {
     const ft_terms *terms = account->spending->terms;

@@ -116,7 +116,8 @@ static ft_status check_attackers(ft_arena *scratch, const ft_setup *setup,
     return FT_OK;
 }
 
-// A draw takes the first of one shuffle, so that a larger coalition holds the smaller ones.
+// Random attackers are the first clients of one shuffle, so a larger coalition contains the
+// smaller.
 static ft_attackers choose_attackers(ft_arena *arena, const ft_setup *setup,
                                      const ft_attack_options *chosen) {
     const ft_integers exclude = ft_recipe_train(setup->recipe)->exclude;

@@ -12,7 +12,8 @@ static const double POWER = 0.8;
 ft_moments ft_moments_of(const double *values, int64_t count) {
     if (count == 0)
         return (ft_moments){0, NAN, NAN};
-    // Summed as offsets from the first, so that equal values have their own mean and no spread.
+    // Offsets from the first value are summed, so that equal values give exactly that mean and a
+    // standard deviation of 0.
     double offsets = 0, squares = 0;
     for (int64_t i = 0; i < count; i++)
         offsets += values[i] - values[0];

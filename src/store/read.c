@@ -42,7 +42,7 @@ static bool is_group(ft_file *file, const char *name) {
     return ft_hdf_ok(file, H5Oclose(object)) && group;
 }
 
-// Step by step, because asking below anything but a group fails just as damage does.
+// Checks each level of the path in turn: HDF5 reports a missing parent group as it does damage.
 static bool link_exists(ft_file *file, const char *name) {
     ft_arena *scratch = ft_arena_create();
     bool exists = true;

@@ -46,7 +46,7 @@ static void make_group(ft_file *file, const char *name) {
     ft_hdf_end(file);
 }
 
-// HDF5 could make them, but would stamp them with the time.
+// HDF5 could create the parent groups itself, but would give them timestamps.
 static void make_groups_above(ft_file *file, const char *name) {
     for (const char *slash = strchr(name + 1, '/'); slash; slash = strchr(slash + 1, '/'))
         make_group(file, ft_format(file->arena, "%.*s", (int)(slash - name), name));

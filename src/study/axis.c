@@ -30,7 +30,7 @@ const char *ft_value_text(ft_arena *arena, const ft_node *value, const char *opt
                      ft_join(arena, parts, value->count, ","));
 }
 
-// The component's name, with the options that tell it from its namesakes.
+// The component's name, with the options that tell it from the axis's other values of that name.
 static const char *component_name(ft_arena *arena, const ft_axis *axis, const ft_node *value) {
     const ft_kind *kind = ft_section_kinds[axis->key.section];
     const ft_component *component = ft_choice_component(kind, value);

@@ -18,7 +18,7 @@ static bool is_in_use(ft_arena *arena, const ft_plan *plan, const char *record) 
     return false;
 }
 
-// New data would only give the runs new names, and so quietly start the whole study again.
+// Refuses changed data, which would rename every run and so silently start the study again.
 static ft_status record_data(ft_arena *arena, ft_plan *plan, const ft_manifest *before,
                              ft_error *error) {
     ft_manifest *manifest = &plan->study.manifest;
@@ -81,7 +81,7 @@ static ft_status check_inputs_survive(ft_arena *arena, const ft_plan *plan, ft_e
     return FT_OK;
 }
 
-// Other weights give a run another name, so one that was stopped would quietly start again.
+// Changed initial weights rename a run, so one that was stopped would silently start again.
 static void warn_of_abandoned_run(ft_arena *arena, const ft_plan *plan, const ft_manifest *before) {
     const ft_manifest *now = &plan->study.manifest;
     const int runs = now->setting_count * now->arm_count * now->seed_count;

@@ -95,7 +95,7 @@ static bool has_option(ft_section section, const ft_node *map, const char *optio
            ft_same_name(option, "label");
 }
 
-// Another component leaves behind the options that only the one before it has.
+// Switches a section to another component, and drops the options that only the old one has.
 static void rename_component(grid *g, ft_section section, ft_node *map, ft_node name) {
     const ft_node before = ft_node_copy(g->arena, map);
     ft_node_put(g->arena, map, "name", name);
@@ -106,7 +106,7 @@ static void rename_component(grid *g, ft_section section, ft_node *map, ft_node 
 }
 
 // A dotted key may not change what the name of an arm or a setting says.
-static ft_status check_name_holds(grid *g, const ft_axis *whole, const ft_axis *dotted) {
+static ft_status check_name_stays_true(grid *g, const ft_axis *whole, const ft_axis *dotted) {
     if (!whole)
         return FT_OK;
     const int index = g->selected[whole - g->axes];
@@ -121,9 +121,9 @@ static ft_status check_name_holds(grid *g, const ft_axis *whole, const ft_axis *
     return FT_OK;
 }
 
-// A dotted key of the file wins over the value typed in its component, and nothing in the report
-// would show it. A key from `--set` is meant to win, and so is one that the same file sweeps or
-// tunes. In a file that the program wrote, components spell out values that nobody typed.
+// Warns when a dotted key in the file overrides a value typed in its component, which the report
+// would not show. No warning is due for `--set`, for a key that the same file sweeps or tunes, or
+// in a file that the program wrote, whose components spell out values that nobody typed.
 static void warn_of_override(grid *g, const ft_node *typed, bool in_axis, const ft_axis *dotted) {
     const ft_place place = dotted->entry->place;
     const bool is_fixed = dotted - g->axes < g->first[SWEPT];
@@ -167,7 +167,7 @@ static ft_status section_node(grid *g, ft_section section, ft_node *map) {
                 whole = axis;
                 continue;
             }
-            FT_TRY(check_name_holds(g, whole, axis));
+            FT_TRY(check_name_stays_true(g, whole, axis));
             warn_of_override(
                 g,
                 ft_node_find(whole ? &whole->values[g->selected[whole - g->axes]] : base, option),
@@ -234,7 +234,7 @@ static ft_status make_trial(grid *g, const ft_variant *variant, ft_variant *tria
     return override(g, &trial->recipe, FT_CHECKPOINT, "keep", ft_node_text("last"));
 }
 
-static ft_status consult_suites(grid *g, ft_variant *variant) {
+static ft_status derive_with_suites(grid *g, ft_variant *variant) {
     for (const ft_suite *const *each = ft_suites; *each; each++) {
         const ft_suite *suite = *each;
         if (variant->tuned && suite->why_not_tuned && suite->applies(&variant->recipe))
@@ -262,14 +262,14 @@ static ft_status read_cell(grid *g, ft_cell *cell) {
         const char *name = select_point(g, TUNED, point);
         FT_TRY(read_recipe(g, &variant->recipe));
         variant->tuned = cell->trials ? name : NULL;
-        FT_TRY(consult_suites(g, variant));
+        FT_TRY(derive_with_suites(g, variant));
         if (cell->trials)
             FT_TRY(make_trial(g, variant, &cell->trials[point]));
     }
     return FT_OK;
 }
 
-// A key that no run has is a mistake; forcing it on one gives the message.
+// A key that applies to no run is a mistake. It is forced on one run to get the error message.
 static ft_status check_applied(grid *g) {
     for (const ft_axis *axis = g->axes; axis && axis < g->axes + g->first[ROLES]; axis++) {
         if (axis->applied)
@@ -296,7 +296,7 @@ static ft_status check_size(const grid *g) {
                         runs, cells * points, FT_MAX_RUNS, FT_MAX_VARIANTS);
 }
 
-// They are counted before those that arms share are merged.
+// Checks the limit on runs. A relative that several arms share counts once for each.
 static ft_status check_relatives(const grid *g) {
     const ft_manifest *manifest = &g->study->manifest;
     int64_t relatives = 0;

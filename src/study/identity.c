@@ -49,7 +49,8 @@ const char *ft_recipe_revisions(ft_arena *arena, const ft_recipe *recipe) {
     return text;
 }
 
-// A replay's file takes what it leaves out from the parent, so it must say what it set back.
+// Whether the section must be written out. A replay inherits missing sections from its parent, so
+// it must write even one that it set back to the defaults.
 static bool needs_saying(const ft_recipe *recipe, ft_section section) {
     const ft_recipe *parent = recipe->parent.recipe;
     return section < FT_ENGINE_SECTIONS || !ft_choice_is_default(&recipe->sections[section]) ||

@@ -30,23 +30,22 @@ static ft_status set_aside_if_damaged(const ft_planned_run *run, const char *fol
     return status;
 }
 
-// The ranks share out the looking, and all learn what is left of each job.
+// Each rank reads the folders of some runs, and all ranks learn how much is left of each run.
 static ft_status read_progress(ft_arena *arena, const ft_comm *world, const char *folder,
                                ft_run_list *runs, ft_error *error) {
-    const double unit = 0x1p-40;
-    int64_t *left = FT_NEW(arena, int64_t, runs->count);
+    double *left = FT_NEW(arena, double, runs->count);
     ft_status status = FT_OK;
     for (int i = ft_comm_rank(world); i < runs->count && status == FT_OK;
          i += ft_comm_size(world)) {
         status = set_aside_if_damaged(&runs->items[i], folder, error);
         if (status == FT_OK)
             status = ft_read_progress(&runs->items[i], folder, error);
-        left[i] = llround(runs->items[i].left / unit);
+        left[i] = runs->items[i].left;
     }
     FT_TRY(ft_comm_agree(world, status, error));
-    ft_comm_sum(world, left, runs->count);
+    ft_comm_merge(world, left, runs->count * sizeof *left);
     for (int i = 0; i < runs->count; i++)
-        runs->items[i].left = (double)left[i] * unit;
+        runs->items[i].left = left[i];
     return FT_OK;
 }
 
@@ -83,8 +82,8 @@ static ft_run_list unfinished(ft_arena *arena, const ft_run_list *runs, int wave
     return chosen;
 }
 
-// Each shard looks after its own last run is stored, so the last to end sees them all.
-static ft_status conclude(ft_plan *plan, const ft_launch *launch, ft_error *error) {
+// A shard checks for completion after it has stored its last run, so the last shard sees all runs.
+static ft_status report_if_complete(ft_plan *plan, const ft_launch *launch, ft_error *error) {
     int missing = 0;
     for (int i = 0; i < plan->runs.count && launch->shards > 1; i++) {
         FT_TRY(ft_read_progress(&plan->runs.items[i], plan->folder, error));
@@ -121,5 +120,5 @@ ft_status ft_launch_study(ft_arena *arena, const ft_comm *world, ft_plan *plan,
             return FT_FAIL(error, FT_STOPPED, "stopped at a checkpoint; run it again to go on");
         FT_TRY(status);
     }
-    return ft_comm_agree(world, leads ? conclude(plan, launch, error) : FT_OK, error);
+    return ft_comm_agree(world, leads ? report_if_complete(plan, launch, error) : FT_OK, error);
 }

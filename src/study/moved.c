@@ -10,7 +10,7 @@
 
 // Tries `folder`, then each above it, with ever shorter ends of the path: for /old/data/rows.h5,
 // first old/data/rows.h5, then data/rows.h5, then rows.h5.
-static const char *namesake_near(ft_arena *arena, const char *folder, const char *path) {
+static const char *find_by_path_suffix(ft_arena *arena, const char *folder, const char *path) {
     char resolved[PATH_MAX];
     for (folder = realpath(folder, resolved); folder && folder[1];
          folder = ft_path_folder(arena, folder))
@@ -28,21 +28,21 @@ static bool is_gone(const char *path) {
     return ft_path_find(path, &kind, &unknown) == FT_OK && kind == FT_PATH_ABSENT;
 }
 
-static const char *follow(ft_arena *arena, ft_node *node, bool is_path) {
+static const char *relocate(ft_arena *arena, ft_node *node, bool is_path) {
     if (node->key) {
         const char *dot = strrchr(node->key, '.'), *option = dot ? dot + 1 : node->key;
         is_path |= ft_is_path_option(option) || ft_same_name(option, "run");
     }
     const char *note = NULL;
     if (is_path && node->text[0] == '/' && node->place.folder && is_gone(node->text)) {
-        const char *found = namesake_near(arena, node->place.folder, node->text);
+        const char *found = find_by_path_suffix(arena, node->place.folder, node->text);
         if (found) {
             note = ft_format(arena, "%s is gone, so %s is read in its place", node->text, found);
             node->text = found;
         }
     }
     for (int i = 0; i < node->count; i++) {
-        const char *inner = follow(arena, &node->items[i], is_path);
+        const char *inner = relocate(arena, &node->items[i], is_path);
         if (inner)
             note = note ? ft_format(arena, "%s; %s", note, inner) : inner;
     }
@@ -50,5 +50,5 @@ static const char *follow(ft_arena *arena, ft_node *node, bool is_path) {
 }
 
 const char *ft_relocate_paths(ft_arena *arena, ft_node *root) {
-    return follow(arena, root, false);
+    return relocate(arena, root, false);
 }

@@ -101,7 +101,7 @@ static ft_status add(ft_plugin *plugin, int kind, const void *given) {
 }
 
 ft_status ft_plugin_accept(ft_plugin *plugin, const ft_plugin_entry *entry) {
-    // The sum of sizes that version 1 had. Its structs ended where the later fields begin.
+    // FT_ABI_SIZES in ABI version 1, whose structs ended where the fields added since then begin.
     enum { FIRST_SIZES = 1036 };
     const size_t first[OPEN_KINDS] = {offsetof(ft_method, sends), offsetof(ft_unlearning, receive),
                                       offsetof(ft_aggregation, stage)};

@@ -43,7 +43,8 @@ static size_t field_size(const ft_option *option) {
     return (unsigned)option->type < FT_COUNT(sizes) ? sizes[option->type] : 0;
 }
 
-// It follows no pointer of the row, which may lie past the end of a table that lacks its {0}.
+// Whether the option has a field to itself in the options struct. No pointer in `option` is read,
+// since it may lie past the end of a table that lacks its closing {0}.
 static bool has_own_field(const ft_component *component, const ft_option *option) {
     const size_t size = field_size(option), room = component->options_size;
     if (size == 0 || size > room || option->offset > room - size ||

@@ -89,8 +89,8 @@ static void add_relatives(ft_arena *arena, ft_run_list *runs, ft_planned_run run
     }
 }
 
-// Runs that may share a relative agree at least in these.
-static uint64_t kin_digest(const ft_planned_run *run) {
+// A digest of what any two runs that share a relative must have in common.
+static uint64_t family_digest(const ft_planned_run *run) {
     ft_arena *arena = ft_arena_create();
     uint64_t digest = with_number(0, (uint64_t)run->seed);
     for (ft_section section = 0; section <= FT_METHOD; section++)
@@ -189,7 +189,7 @@ ft_status ft_list_runs(ft_arena *arena, ft_study *study, ft_run_list *runs, ft_e
     for (int i = 0; i < runs->count; i++)
         has_relatives |= runs->items[i].variant->title != NULL;
     for (int i = 0; i < runs->count && has_relatives; i++)
-        runs->items[i].family = kin_digest(&runs->items[i]);
+        runs->items[i].family = family_digest(&runs->items[i]);
     return check_arms_differ(study, digests, error);
 }
 
@@ -211,7 +211,7 @@ static int larger_first(const void *first, const void *second) {
                                            : 1;
 }
 
-// Families are dealt largest first, back and forth.
+// Families go to the shards largest first, in the order of ft_zigzag_owner.
 ft_run_list ft_shard_runs(ft_arena *arena, const ft_run_list *runs, int shard, int shards) {
     ft_planned_run *sorted = FT_NEW(arena, ft_planned_run, runs->count);
     memcpy(sorted, runs->items, runs->count * sizeof *sorted);

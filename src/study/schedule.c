@@ -13,8 +13,8 @@
 #include "study/stop.h"
 #include "study/tune.h"
 
-// Jobs are dealt to nodes, longest first. A node's groups then take its jobs as they become free,
-// through shared memory, which needs no rank to serve requests.
+// Runs are assigned to nodes, longest first. Each group on a node takes the node's next run when it
+// becomes free, through a counter in shared memory, so no rank has to act as a server.
 typedef struct {
     atomic_int next;
     atomic_bool halted; // by a stop or a failure on this node
@@ -38,7 +38,7 @@ static double seconds_left(const ft_planned_run *run) {
     return run->left * run->variant->estimate.seconds;
 }
 
-// The group size that should end these jobs soonest.
+// The group size that should finish these runs soonest.
 static int best_group_size(const ft_run_list *runs, int ranks, int smallest) {
     int best = ranks;
     double soonest = INFINITY;
@@ -46,7 +46,8 @@ static int best_group_size(const ft_run_list *runs, int ranks, int smallest) {
         const int size = ranks / groups;
         double total = 0, longest = 0;
         for (const ft_planned_run *run = runs->items; run < runs->items + runs->count; run++) {
-            // A cohort trains in waves, and ranks that share a run lose some time waiting.
+            // Each rank trains ceil(cohort / size) clients, and ranks that share a run lose time
+            // waiting.
             const double cohort = (double)run->variant->estimate.cohort;
             const double seconds =
                 seconds_left(run) * ceil(cohort / size) / cohort * (size > 1 ? 1.15 : 1);
@@ -75,9 +76,9 @@ static ft_status form_groups(ft_arena *arena, const ft_comm *world, int group_si
     w->leads = ft_comm_rank(w->group) == 0;
 
     const ft_comm *node = ft_comm_node(arena, world);
-    int64_t *led_here = FT_NEW(arena, int64_t, groups);
+    bool *led_here = FT_NEW(arena, bool, groups);
     led_here[group] = w->leads;
-    ft_comm_sum(node, led_here, groups);
+    ft_comm_merge(node, led_here, groups * sizeof *led_here);
     ft_run_list here = {.items = FT_NEW(arena, ft_planned_run, w->sorted.count)};
     w->queue = FT_NEW(arena, int, w->sorted.count);
     for (int i = 0; i < w->sorted.count; i++)
@@ -116,20 +117,21 @@ typedef struct {
     int point; // of the grid, in a tuned run; -1 when every point diverged
 } decision;
 
-static ft_status decide(ft_arena *arena, const worker *w, const char *folder, decision *decided,
-                        ft_error *error) {
+static ft_status claim_and_choose_point(ft_arena *arena, const worker *w, const char *folder,
+                                        decision *decided, ft_error *error) {
     FT_TRY(ft_claim_run(arena, folder, &decided->claim, error));
     if (decided->claim != FT_CLAIMED || !w->run->cell->trials || w->run->is_trial)
         return FT_OK;
     return ft_tune_choose(w->study, w->run->cell, w->folder, &decided->point, error);
 }
 
-static ft_status attempt_in(ft_arena *arena, worker *w, bool *busy, ft_error *error) {
+static ft_status try_current_run(ft_arena *arena, worker *w, bool *busy, ft_error *error) {
     const ft_planned_run *run = w->run;
     const char *folder = ft_run_folder(arena, w->folder, run->name);
     decision decided = {0};
-    FT_TRY(ft_comm_agree(w->group, w->leads ? decide(arena, w, folder, &decided, error) : FT_OK,
-                         error));
+    FT_TRY(ft_comm_agree(
+        w->group, w->leads ? claim_and_choose_point(arena, w, folder, &decided, error) : FT_OK,
+        error));
     ft_comm_broadcast(w->group, &decided, sizeof decided, 0);
     *busy = decided.claim == FT_BUSY;
 
@@ -160,10 +162,10 @@ static ft_status attempt_in(ft_arena *arena, worker *w, bool *busy, ft_error *er
     return FT_OK;
 }
 
-static ft_status attempt(worker *w, int index, bool *busy, ft_error *error) {
+static ft_status try_run(worker *w, int index, bool *busy, ft_error *error) {
     ft_arena *arena = ft_arena_create();
     w->run = &w->sorted.items[index];
-    const ft_status status = attempt_in(arena, w, busy, error);
+    const ft_status status = try_current_run(arena, w, busy, error);
     ft_arena_destroy(arena);
     return status;
 }
@@ -172,7 +174,7 @@ static ft_status agree_to_go_on(const worker *w, bool stop, ft_error *error) {
     return ft_comm_agree(w->group, stop ? FT_FAIL(error, FT_STOPPED, "stopped") : FT_OK, error);
 }
 
-static ft_status work(ft_arena *arena, worker *w, ft_error *error) {
+static ft_status run_queue(ft_arena *arena, worker *w, ft_error *error) {
     int *deferred = NULL, deferred_count = 0;
     bool busy = false;
     for (bool first = true;; first = false) {
@@ -183,7 +185,7 @@ static ft_status work(ft_arena *arena, worker *w, ft_error *error) {
             break;
         // However short the time limit, a group plays one round, so that a study always advances.
         FT_TRY(agree_to_go_on(w, first ? ft_stop_signalled() : should_stop(w), error));
-        FT_TRY(attempt(w, index, &busy, error));
+        FT_TRY(try_run(w, index, &busy, error));
         if (busy) {
             deferred = ft_grow(arena, deferred, deferred_count, sizeof *deferred);
             deferred[deferred_count++] = index;
@@ -195,7 +197,7 @@ static ft_status work(ft_arena *arena, worker *w, ft_error *error) {
         if (tries == 1 && w->leads)
             fprintf(stderr, "Waiting for run %s, which another job holds.\n", w->run->name);
         ft_sleep(fmin(0.05 * tries, 5));
-        FT_TRY(attempt(w, deferred[i], &busy, error));
+        FT_TRY(try_run(w, deferred[i], &busy, error));
     }
     return FT_OK;
 }
@@ -217,7 +219,7 @@ ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_run_
     ft_status status =
         ft_comm_agree(world, form_groups(arena, world, group_size, &w, error), error);
     if (status == FT_OK) {
-        status = work(arena, &w, error);
+        status = run_queue(arena, &w, error);
         if (status != FT_OK)
             w.shared->halted = true;
         status = ft_comm_agree(world, status, error);

@@ -43,7 +43,7 @@ static bool nests_axes(const ft_node *entry) {
     return entry->type == FT_MAP && entry->count > 0 && !ft_node_find(entry, "layers");
 }
 
-static ft_status tidy_axes(ft_arena *arena, ft_node *axes, ft_error *error) {
+static ft_status normalise_axes(ft_arena *arena, ft_node *axes, ft_error *error) {
     if (axes->type != FT_MAP && !ft_node_is_empty(axes))
         return FT_REFUSE_AT(error, axes, "%s takes a map from a key to a list, as in {%s}",
                             axes->key,
@@ -78,7 +78,7 @@ ft_status ft_source_normalise(ft_arena *arena, ft_node *root, ft_error *error) {
     ft_node_remove(root, "resolved");
     for (ft_node *entry = root->items; entry && entry < root->items + root->count; entry++) {
         if (is_one_of(entry->key, axis_keys, FT_COUNT(axis_keys)))
-            FT_TRY(tidy_axes(arena, entry, error));
+            FT_TRY(normalise_axes(arena, entry, error));
         if (is_one_of(entry->key, study_keys, FT_COUNT(study_keys)))
             continue;
         ft_key key;
@@ -99,8 +99,8 @@ static void set_inside(ft_arena *arena, ft_node *root, const char *outer, const 
     ft_node_put(arena, map, key, value);
 }
 
-// Removes the keys that would override an entry which `--set` has made, tidily, at the top.
-static void remove_rivals(ft_arena *arena, ft_node *root, const char *key) {
+// Removes the keys that would override the top-level entry that `--set` has just made.
+static void remove_overriding_keys(ft_arena *arena, ft_node *root, const char *key) {
     ft_key parsed;
     if (!ft_key_parse(arena, key, &parsed))
         return;
@@ -132,11 +132,11 @@ ft_status ft_source_set(ft_arena *arena, ft_node *root, const char *assignment, 
     }
     ft_node_put(arena, root, key, value);
     FT_TRY(ft_source_normalise(arena, root, error));
-    remove_rivals(arena, root, key);
+    remove_overriding_keys(arena, root, key);
     return FT_OK;
 }
 
-static void anchor_paths(ft_arena *arena, ft_node *node, bool is_path) {
+static void make_paths_absolute(ft_arena *arena, ft_node *node, bool is_path) {
     if (node->key) {
         const char *dot = strrchr(node->key, '.');
         is_path |= ft_is_path_option(dot ? dot + 1 : node->key);
@@ -145,7 +145,7 @@ static void anchor_paths(ft_arena *arena, ft_node *node, bool is_path) {
     if (is_path && node->text[0] && node->place.folder && !ft_parse_real(node->text, &number))
         node->text = ft_path_from(arena, node->place.folder, node->text);
     for (int i = 0; i < node->count; i++)
-        anchor_paths(arena, &node->items[i], is_path);
+        make_paths_absolute(arena, &node->items[i], is_path);
 }
 
 ft_node ft_source_resolved(ft_arena *arena, const ft_node *root) {
@@ -173,6 +173,6 @@ ft_node ft_source_resolved(ft_arena *arena, const ft_node *root) {
         if (choice.label)
             ft_node_put(arena, whole, "label", ft_node_text(choice.label));
     }
-    anchor_paths(arena, &copy, false);
+    make_paths_absolute(arena, &copy, false);
     return copy;
 }

@@ -74,7 +74,7 @@ static ft_status read_stored(ft_arena *arena, const ft_stored *stored, int depth
                        stored->options.place.source, stored->parent, study->parent.folder,
                        study->parent.name);
     ft_recipe *recipe = &study->cells->variants->recipe;
-    // A relative that its options do not name is one that it only copied.
+    // The stored options name no parent, so a derived one was only copied from, and is not needed.
     if (recipe->parent.is_relative)
         recipe->parent = (ft_parent){0};
     if (stored->start_file && ft_model_weights_path(&recipe->sections[FT_MODEL])[0])

@@ -10,8 +10,8 @@
 #include "study/run_list.h"
 
 // Higher is better; NaN for a trial that diverged.
-static ft_status read_merit(const ft_study *study, const char *study_folder, uint64_t run,
-                            double *merit, ft_error *error) {
+static ft_status read_trial_score(const ft_study *study, const char *study_folder, uint64_t run,
+                                  double *merit, ft_error *error) {
     ft_arena *arena = ft_arena_create();
     const char *folder = ft_run_folder(arena, study_folder, ft_digest_name(arena, run));
     ft_file *file = ft_file_open(arena, ft_format(arena, "%s/" FT_RESULT_FILE, folder));
@@ -35,7 +35,7 @@ ft_status ft_tune_choose(const ft_study *study, const ft_cell *cell, const char 
         double total = 0, merit = 0;
         for (int64_t i = 0; i < study->tune->seeds; i++) {
             const uint64_t run = ft_run_digest(&cell->trials[point], FT_FIRST_TUNING_SEED + i);
-            FT_TRY(read_merit(study, study_folder, run, &merit, error));
+            FT_TRY(read_trial_score(study, study_folder, run, &merit, error));
             total += merit;
         }
         if (total > best_total)

@@ -34,7 +34,7 @@ static void put(const audit *a, const char *name, const char *suffix, double val
     *ft_table_add_reals(summary, ft_format(summary->arena, "%s%s", name, suffix)) = value;
 }
 
-static double noise_of(const double *values) {
+static double retraining_noise(const double *values) {
     return fabs(values[FT_RETRAINED] - values[FT_RETRAINED_AGAIN]);
 }
 
@@ -43,13 +43,15 @@ static void put_measure(const audit *a, const char *name, const double *values) 
         put(a, name, "", values[UNLEARNED]);
     put(a, name, "_original", values[FT_ORIGINAL]);
     put(a, name, "_retrained", values[FT_RETRAINED]);
-    put(a, name, "_noise", noise_of(values));
+    put(a, name, "_noise", retraining_noise(values));
 }
 
-// 0 at the original and 1 at the retrained; undefined unless they differ by more than the noise.
+// 0 for the original model's value and 1 for the retrained one's. Undefined unless those two differ
+// by more than two retrainings do.
 static double forget_score(const double *values) {
     const double gap = values[FT_RETRAINED] - values[FT_ORIGINAL];
-    return fabs(gap) > noise_of(values) ? (values[UNLEARNED] - values[FT_ORIGINAL]) / gap : NAN;
+    return fabs(gap) > retraining_noise(values) ? (values[UNLEARNED] - values[FT_ORIGINAL]) / gap
+                                                : NAN;
 }
 
 static double accuracy_of(const audit *a, const ft_prediction *predictions, ft_row_list rows) {
@@ -108,7 +110,7 @@ static void put_accuracies(const audit *a) {
         put_measure(a, FT_BACKDOOR_SUCCESS, a->backdoor_success);
 }
 
-static void put_inference(const audit *a, const char *name, const ft_roc *rocs) {
+static void put_attack_scores(const audit *a, const char *name, const ft_roc *rocs) {
     double auc[SUBJECTS], accuracy[SUBJECTS], tpr[SUBJECTS];
     for (int i = 0; i < SUBJECTS; i++)
         auc[i] = rocs[i].auc, accuracy[i] = rocs[i].accuracy, tpr[i] = rocs[i].tpr;
@@ -124,17 +126,18 @@ static ft_status put_membership(const audit *a, ft_error *error) {
     for (int i = 0; i < SUBJECTS; i++)
         rocs[i] = ft_loss_attack(a->arena, a->margins[i], a->models[i] ? pairs : 0);
     put(a, "membership_pairs", "", (double)pairs);
-    put_inference(a, "membership", rocs);
+    put_attack_scores(a, "membership", rocs);
     if (ft_recipe_shadows(a->recipe) == 0)
         return FT_OK;
-    // The original faces shadows that were not unlearned; the others all face the same attack.
+    // The original model is attacked with shadows that were not unlearned, and all others with the
+    // unlearned shadows.
     const ft_shadow_fit *fits[2];
     for (int unlearned = 0; unlearned < 2; unlearned++)
         FT_TRY(ft_fit_shadows(a->arena, a->self, unlearned, &fits[unlearned], error));
     for (int i = 0; i < SUBJECTS; i++)
         rocs[i] = ft_lira_attack(a->arena, a->margins[i], fits[i != FT_ORIGINAL],
                                  a->models[i] ? pairs : 0);
-    put_inference(a, "lira", rocs);
+    put_attack_scores(a, "lira", rocs);
     return FT_OK;
 }
 
@@ -183,9 +186,10 @@ static void put_side_effects(const audit *a) {
 // What retraining costs up to the departure. Its seconds are scaled from the whole run's.
 typedef struct {
     double gradients, share, seconds;
-} price;
+} retraining_cost;
 
-static ft_status read_price(const audit *a, price *retraining, ft_error *error) {
+static ft_status read_retraining_cost(const audit *a, retraining_cost *retraining,
+                                      ft_error *error) {
     const char *folder = a->recipe->references[FT_RETRAINED].folder;
     ft_file *file = ft_file_open(a->arena, ft_format(a->arena, "%s/" FT_RESULT_FILE, folder));
     double whole = 0;
@@ -212,9 +216,9 @@ static double bytes_until(const audit *a, int64_t last) {
 static ft_status put_costs(const audit *a, ft_error *error) {
     const ft_comm *comm = ft_round_comm(a->self->round);
     const bool diverged = a->results->diverged;
-    price retraining = {NAN, NAN, NAN};
+    retraining_cost retraining = {NAN, NAN, NAN};
     const bool reads = ft_comm_rank(comm) == 0 && a->models[FT_RETRAINED];
-    FT_TRY(ft_comm_agree(comm, reads ? read_price(a, &retraining, error) : FT_OK, error));
+    FT_TRY(ft_comm_agree(comm, reads ? read_retraining_cost(a, &retraining, error) : FT_OK, error));
     const int64_t round = ft_recipe_departure(a->recipe);
     double gradients = 0, costs[FT_COSTS] = {0};
     if (a->self->method->retrains) {

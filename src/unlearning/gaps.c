@@ -1,5 +1,5 @@
-// A class is counted over the rows that have it or are given it, so that time does not grow with
-// classes times rows, or times groups.
+// Each class is counted only over the rows that have it as label or prediction, so that time does
+// not grow with classes times rows, or classes times groups.
 #include "unlearning/gaps.h"
 
 #include <math.h>
@@ -33,7 +33,7 @@ static double width(range rates) {
     return rates.groups > 1 ? rates.high - rates.low : NAN;
 }
 
-// Takes in the class of the first mention, and returns the next class's first. `groups` have rows.
+// Adds the class at `at` to the gaps, and returns the first mention of the next class.
 static const mention *add_class(ft_gaps *gaps, const mention *at, const mention *end,
                                 const int64_t *sizes, int64_t groups) {
     range predicted = {0}, true_positive = {0}, false_positive = {0};
@@ -46,7 +46,7 @@ static const mention *add_class(ft_gaps *gaps, const mention *at, const mention 
         widen(&true_positive, both, has);
         widen(&false_positive, given - both, sizes[first->group] - has);
     }
-    // The other groups are never given it.
+    // The remaining groups never get this class as a prediction.
     for (int64_t i = 0; i < FT_MIN(groups, 2); i++) {
         widen(&predicted, 0, 1);
         widen(&false_positive, 0, 1);

@@ -41,7 +41,7 @@ static void add_shadow(ft_arena *arena, const ft_unlearner *self, ft_models mode
     }
 }
 
-static void settle_variances(ft_shadow_fit *fits, int64_t count, double freedom) {
+static void shrink_variances(ft_shadow_fit *fits, int64_t count, double freedom) {
     for (int side = OUT; side <= IN; side++) {
         double common = 0;
         for (int64_t i = 0; i < count; i++)
@@ -71,7 +71,7 @@ ft_status ft_fit_shadows(ft_arena *arena, const ft_unlearner *self, bool unlearn
         if (status != FT_OK || !models.global)
             return status;
     }
-    settle_variances(all, 2 * self->split.pairs, shadows / 2.0 - 1);
+    shrink_variances(all, 2 * self->split.pairs, shadows / 2.0 - 1);
     *fits = all;
     return FT_OK;
 }

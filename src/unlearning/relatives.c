@@ -17,32 +17,32 @@ typedef struct {
     const ft_recipe *recipe; // whose relatives these are
 } family;
 
-static ft_status set(const family *f, ft_variant *variant, const char *section, const char *option,
-                     const char *text) {
+static ft_status set_option(const family *f, ft_variant *variant, const char *section,
+                            const char *option, const char *text) {
     return ft_choice_set(f->arena, ft_recipe_section(&variant->recipe, section), option,
                          ft_node_text(text), f->error);
 }
 
-static ft_status clear(const family *f, ft_variant *variant, const char *section) {
+static ft_status reset_section(const family *f, ft_variant *variant, const char *section) {
     ft_choice *choice = ft_recipe_section(&variant->recipe, section);
     return ft_choice_read(f->arena, choice->kind, &FT_EMPTY_MAP, choice, f->error);
 }
 
 // The same options, trained from the start and not audited, up to the choice of `unlearn`.
-static ft_status copy(const family *f, const char *title, const ft_unlearning *method,
-                      ft_variant **made) {
+static ft_status copy_variant(const family *f, const char *title, const ft_unlearning *method,
+                              ft_variant **made) {
     ft_variant *variant = *made = FT_NEW(f->arena, ft_variant, 1);
     *variant = (ft_variant){.recipe = *f->recipe, .title = title};
     variant->recipe.parent = (ft_parent){0};
     if (ft_recipe_shadows(f->recipe) > 0)
-        FT_TRY(clear(f, variant, "audit"));
-    FT_TRY(set(f, variant, "forget", "audited", "false"));
+        FT_TRY(reset_section(f, variant, "audit"));
+    FT_TRY(set_option(f, variant, "forget", "audited", "false"));
     if (method->rounds)
         return FT_OK;
     variant->recipe.inserted_rounds = 0;
-    FT_TRY(set(f, variant, "forget", "round", "all"));
-    FT_TRY(clear(f, variant, "unlearn"));
-    return set(f, variant, "unlearn", "name", method->component.name);
+    FT_TRY(set_option(f, variant, "forget", "round", "all"));
+    FT_TRY(reset_section(f, variant, "unlearn"));
+    return set_option(f, variant, "unlearn", "name", method->component.name);
 }
 
 static void branch(ft_variant *variant, ft_variant *source, int64_t round) {
@@ -54,23 +54,26 @@ static void branch(ft_variant *variant, ft_variant *source, int64_t round) {
 // Others branch from an original, and read its rounds.
 static ft_status keep_rounds(const family *f, ft_variant *variant) {
     const bool keeps = ft_recipe_checkpoint(&variant->recipe)->keep != FT_KEEP_LAST;
-    return keeps ? FT_OK : set(f, variant, "checkpoint", "keep", "models");
+    return keeps ? FT_OK : set_option(f, variant, "checkpoint", "keep", "models");
 }
 
 // The same training in another batch order.
-static ft_status vary(const family *f, ft_variant *variant, int64_t by, bool is_original) {
+static ft_status vary_batch_order(const family *f, ft_variant *variant, int64_t by,
+                                  bool is_original) {
     const int64_t replicate = (ft_recipe_train(f->recipe)->replicate + by) % 1000000000;
-    FT_TRY(set(f, variant, "train", "replicate", ft_format(f->arena, "%" PRId64, replicate)));
-    FT_TRY(set(f, variant, "evaluate", "every", "0"));
-    return is_original ? keep_rounds(f, variant) : set(f, variant, "checkpoint", "keep", "last");
+    FT_TRY(
+        set_option(f, variant, "train", "replicate", ft_format(f->arena, "%" PRId64, replicate)));
+    FT_TRY(set_option(f, variant, "evaluate", "every", "0"));
+    return is_original ? keep_rounds(f, variant)
+                       : set_option(f, variant, "checkpoint", "keep", "last");
 }
 
 static ft_status make_shadow(const family *f, int number, const ft_unlearning *method,
                              ft_variant **made) {
     const char *title = ft_format(f->arena, "shadow %d under %s", number, method->component.name);
-    FT_TRY(copy(f, title, method, made));
-    FT_TRY(set(f, *made, "forget", "shadow", ft_format(f->arena, "%d", number)));
-    return vary(f, *made, 1 + number, ft_ignores_request(method));
+    FT_TRY(copy_variant(f, title, method, made));
+    FT_TRY(set_option(f, *made, "forget", "shadow", ft_format(f->arena, "%d", number)));
+    return vary_batch_order(f, *made, 1 + number, ft_ignores_request(method));
 }
 
 // The stored run that a replay goes back to, when it was trained with all the data. It is a copy,
@@ -84,7 +87,7 @@ static const ft_parent *stored_original(const family *f) {
 }
 
 static ft_status make_original(const family *f, ft_variant **made) {
-    FT_TRY(copy(f, "the original", &ft_no_unlearning, made));
+    FT_TRY(copy_variant(f, "the original", &ft_no_unlearning, made));
     (*made)->stored = stored_original(f);
     if ((*made)->stored)
         (*made)->recipe = *(*made)->stored->recipe;
@@ -92,8 +95,8 @@ static ft_status make_original(const family *f, ft_variant **made) {
         FT_TRY(keep_rounds(f, *made));
     if (ft_recipe_forget(f->recipe)->shadow)
         return FT_OK;
-    FT_TRY(clear(f, *made, "forget"));
-    return clear(f, *made, "unlearn");
+    FT_TRY(reset_section(f, *made, "forget"));
+    return reset_section(f, *made, "unlearn");
 }
 
 static ft_status make_references(const family *f, ft_variant *original, ft_variant *variant) {
@@ -103,9 +106,9 @@ static ft_status make_references(const family *f, ft_variant *original, ft_varia
     ft_variant **all = variant->references =
         FT_NEW(f->arena, ft_variant *, variant->reference_count);
     all[FT_ORIGINAL] = original;
-    FT_TRY(copy(f, "the retraining", &ft_retrain, &all[FT_RETRAINED]));
-    FT_TRY(copy(f, "a second retraining", &ft_retrain, &all[FT_RETRAINED_AGAIN]));
-    FT_TRY(vary(f, all[FT_RETRAINED_AGAIN], 1, false));
+    FT_TRY(copy_variant(f, "the retraining", &ft_retrain, &all[FT_RETRAINED]));
+    FT_TRY(copy_variant(f, "a second retraining", &ft_retrain, &all[FT_RETRAINED_AGAIN]));
+    FT_TRY(vary_batch_order(f, all[FT_RETRAINED_AGAIN], 1, false));
     for (int i = 0; i < shadows; i++) {
         ft_variant **pair = &all[FT_FIRST_SHADOW + 2 * i];
         FT_TRY(make_shadow(f, i + 1, &ft_no_unlearning, &pair[0]));
@@ -146,7 +149,7 @@ static ft_status check_history(const family *f, bool continues) {
 }
 
 // A replay either goes on with a stored unlearning, or starts one after its `from`.
-static ft_status settle_replay(const family *f, ft_variant *variant) {
+static ft_status resolve_replay(const family *f, ft_variant *variant) {
     const ft_parent *parent = &f->recipe->parent;
     const bool continues = ft_recipe_forgets(parent->recipe) &&
                            (!ft_ignores_request(ft_recipe_unlearning(parent->recipe)) ||
@@ -160,10 +163,11 @@ static ft_status settle_replay(const family *f, ft_variant *variant) {
                                   "in a replay, data leaves after the round of --from, which must "
                                   "be 1 or later; leave out forget.round"),
                         forget, f->error);
-    return set(f, variant, "forget", "round", ft_format(f->arena, "%" PRId64, parent->round));
+    return set_option(f, variant, "forget", "round",
+                      ft_format(f->arena, "%" PRId64, parent->round));
 }
 
-// It stores no rounds, so a replay that would unlearn it goes back to an original of its own.
+// Such a run stores no rounds, so a replay that unlearns from it must train an original of its own.
 static bool only_copies_original(const ft_recipe *recipe) {
     return ft_ignores_request(ft_recipe_unlearning(recipe)) && ft_recipe_forget(recipe)->audited;
 }
@@ -188,7 +192,7 @@ ft_status ft_derive_relatives(ft_arena *arena, ft_variant *variant, ft_error *er
     if (!ft_recipe_forgets(recipe))
         return FT_OK;
     if (recipe->parent.recipe)
-        FT_TRY(settle_replay(&f, variant));
+        FT_TRY(resolve_replay(&f, variant));
     if (recipe->parent.recipe && only_copies_original(recipe->parent.recipe))
         recipe->parent = (ft_parent){0};
     const ft_unlearning *method = ft_recipe_unlearning(recipe);
@@ -202,7 +206,8 @@ ft_status ft_derive_relatives(ft_arena *arena, ft_variant *variant, ft_error *er
         FT_TRY(make_references(&f, original, variant));
     if (method->rounds && !recipe->parent.recipe)
         branch(variant, original, departure);
-    // These two are their references over again, and play no round of their own.
+    // Ignoring the request and retraining give the same models as two of the references. So an
+    // audited run branches from the end of its reference, and plays no round.
     if (!method->rounds && audited)
         branch(variant, variant->references[method->retrains ? FT_RETRAINED : FT_ORIGINAL],
                ft_recipe_rounds(recipe));

@@ -47,7 +47,7 @@ static ft_status flag_samples(const splitter *s, bool **flags, ft_error *error) 
     return FT_OK;
 }
 
-static ft_status choose(splitter *s, ft_error *error) {
+static ft_status choose_leaving_rows(splitter *s, ft_error *error) {
     const ft_forget_options *forget = s->forget;
     bool *clients = NULL, *classes = NULL, *samples = NULL;
     FT_TRY(ft_clients_named(s->arena, s->setup, forget->client, &clients, error));
@@ -86,7 +86,8 @@ bool ft_shadow_swaps(uint64_t seed, int64_t shadow, int64_t pair) {
 }
 
 // Each leaving row, in their random order, takes a random test row of its class while there is one.
-static void pair_up(const splitter *s, const bool *stamped, int32_t *rows, ft_forget_split *split) {
+static void pair_with_test_rows(const splitter *s, const bool *stamped, int32_t *rows,
+                                ft_forget_split *split) {
     const ft_holdings *test = &s->setup->partition->splits[FT_TEST];
     const int64_t count = test->start[s->clients];
     int32_t *shuffled = FT_NEW(s->arena, int32_t, count);
@@ -145,10 +146,10 @@ ft_status ft_split_rows(ft_arena *arena, const ft_setup *setup, const bool *stam
                   .labels = setup->dataset->samples.labels,
                   .clients = setup->partition->clients,
                   .data_rows = setup->dataset->train_rows + setup->dataset->test_rows};
-    FT_TRY(choose(&s, error));
+    FT_TRY(choose_leaving_rows(&s, error));
     const int64_t count = s.train->start[s.clients];
     int32_t *rows = memcpy(FT_NEW(arena, int32_t, count), s.train->rows, count * sizeof *rows);
-    pair_up(&s, stamped, rows, split);
+    pair_with_test_rows(&s, stamped, rows, split);
     bool *leaves = FT_NEW(arena, bool, count);
     for (int64_t i = 0; i < s.leaving_count; i++)
         leaves[s.leaving[i]] = true;

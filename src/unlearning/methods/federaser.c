@@ -16,8 +16,9 @@ static int64_t rounds(const void *chosen, int64_t round) {
     return (round - 1) / ((const options *)chosen)->every + 1;
 }
 
-// Round 1's updates owe nothing to other clients, but do to a client's own forgotten rows.
-static bool repeats(const ft_departure *departure) {
+// Round 1's updates start from the initial model, so they can be reused if only whole clients
+// leave.
+static bool reuses_stored_update(const ft_departure *departure) {
     return departure->step == 1 && departure->whole_clients;
 }
 
@@ -28,7 +29,9 @@ static void prepare(ft_departure *departure) {
         ft_vector_copy(departure->global, before, departure->size);
         ft_restart_method(departure);
     }
-    departure->length = repeats(departure) ? 0 : departure->step == 1 ? 1 : chosen->share;
+    departure->length = reuses_stored_update(departure) ? 0
+                        : departure->step == 1          ? 1
+                                                        : chosen->share;
 }
 
 // |U| V / |V| in each tensor, with U the stored update and V a short one from the rebuilt model.
@@ -47,7 +50,7 @@ static void calibrate(ft_client *client, const ft_departure *departure) {
 }
 
 static void receive(ft_client *client, const ft_departure *departure) {
-    if (repeats(departure))
+    if (reuses_stored_update(departure))
         ft_repeat_message(client, departure);
     else if (departure->step > 1)
         calibrate(client, departure);

@@ -17,7 +17,7 @@ enum { ORIGINAL, FORGET_UPDATE, VECTORS }; // w_o, and the leavers' update g
 
 enum { MOST_MEMBERS = 1000 }; // it solves a system of this order
 
-// Directions that are weaker than this, against the strongest, are rounding in float32 products.
+// Eigenvalues below this share of the largest are rounding error from float32 products.
 static const double WEAKEST = 1e-10;
 
 static int64_t rounds(const void *chosen, int64_t round) {
@@ -25,15 +25,16 @@ static int64_t rounds(const void *chosen, int64_t round) {
     return 2 * ((const options *)chosen)->steps + ((const options *)chosen)->rounds;
 }
 
-static bool recovers(const ft_departure *departure) {
+static bool is_recovery_step(const ft_departure *departure) {
     return departure->step > 2 * ((const options *)departure->options)->steps;
 }
 
-// The leavers say where they would go; then the others do, from the same model.
+// Each step takes two rounds: the leavers compute their update g, and then the other clients
+// compute theirs from the same model.
 static void prepare(ft_departure *departure) {
     if (departure->step == 1)
         ft_vector_copy(departure->kept[ORIGINAL], departure->global, departure->size);
-    if (recovers(departure))
+    if (is_recovery_step(departure))
         return;
     departure->side = departure->step % 2 ? FT_FORGOTTEN : FT_RETAINED;
     departure->bypasses_method = true;
@@ -59,7 +60,8 @@ static void train(ft_client *client, const ft_departure *departure) {
     ft_train_as_usual(client);
 }
 
-// g - G^T (G G^T)^+ G g, as long as g; or no step, when rounding is all that is left of g.
+// The update is g - G^T (G G^T)^+ G g, rescaled to the norm of g, where G's rows are the other
+// clients' updates. It is 0 when only rounding error is left of g.
 static void step_orthogonally(ft_round *round, const float *g, float *update) {
     const int64_t n = round->members;
     double *gram = ft_slot_values(round, "gram_matrix"), *weights = gram + n * (n + 1);
@@ -83,9 +85,9 @@ static void combine(ft_departure *departure, float *update) {
     if (departure->side == FT_FORGOTTEN) {
         ft_vector_copy(g, update, size);
         memset(update, 0, size * sizeof *update);
-    } else if (!recovers(departure) && departure->this_round->members == 0) {
+    } else if (!is_recovery_step(departure) && departure->this_round->members == 0) {
         ft_vector_copy(update, g, size);
-    } else if (!recovers(departure)) {
+    } else if (!is_recovery_step(departure)) {
         step_orthogonally(departure->this_round, g, update);
     } else {
         // Removing a direction from each update removes it from their mean.

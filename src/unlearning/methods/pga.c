@@ -61,7 +61,7 @@ static double ball_radius(ft_client *client) {
     return total / RANDOM_MODELS / 3;
 }
 
-// On a few evenly spaced rows, since it is asked after every step.
+// Accuracy on a few evenly spaced rows only, since it is measured after every step.
 static double accuracy(ft_client *client) {
     const int64_t count = client->rows < SCORED_ROWS ? client->rows : SCORED_ROWS;
     int32_t rows[SCORED_ROWS] = {0}, predictions[SCORED_ROWS];
@@ -112,7 +112,7 @@ static void declare(void *chosen, ft_round *round) {
     ft_declare_facts(round, FT_READS_RECORDS | FT_READS_LEAVERS);
 }
 
-// At most: nobody can know after how many steps the accuracy will fall below tau.
+// An upper bound, since the step at which accuracy falls below tau is not known in advance.
 static void estimate(void *chosen, ft_workload *work) {
     const double held = ceil(fmin(work->forgotten_rows, work->train_rows / work->clients));
     const double rows = (double)((const options *)chosen)->epochs * work->forgotten_rows;

@@ -19,7 +19,7 @@ static int64_t rounds(const void *chosen, int64_t round) {
     return ((const options *)chosen)->rounds;
 }
 
-static void slow_down(ft_departure *departure) {
+static void set_rate(ft_departure *departure) {
     departure->rate = ((const options *)departure->options)->rate;
 }
 
@@ -51,7 +51,7 @@ const ft_unlearning ft_finetune = {
                   .options = with_rate,
                   .options_size = sizeof(options)},
     .rounds = rounds,
-    .prepare = slow_down,
+    .prepare = set_rate,
 };
 
 const ft_unlearning ft_negate = {
