@@ -142,7 +142,9 @@ def test_bad_options(importer, option, cause):
 
 def test_out_never_replaces_a_file_of_another_kind(importer):
     importer.out = importer.file("x,y\n1,0\n2,1\n")
-    assert "not an HDF5 file" in importer.refusal("csv", importer.out, *ALL)
+    other = importer.folder / "other.csv"
+    other.write_bytes(importer.out.read_bytes())
+    assert "not an HDF5 file" in importer.refusal("csv", other, *ALL)
 
 
 def test_separate_processes_write_the_same_bytes_in_any_locale(importer):

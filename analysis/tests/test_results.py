@@ -81,7 +81,7 @@ def flip_a_bit(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
 
 
 def relabel(path):
@@ -97,7 +97,7 @@ def relabel(path):
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "results.h5: damaged"),
         (lambda path: path.write_bytes(b""), "results.h5: damaged"),
         (flip_a_bit, "results.h5: damaged"),
-        (newer, "has format version 2, but this package reads up to 1"),
+        (newer, "has format version 3, but this package reads up to 2"),
         (relabel, "out of date, as study.yaml has changed"),
     ],
 )

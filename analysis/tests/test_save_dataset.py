@@ -18,7 +18,7 @@ def test_every_array_has_a_checksum_and_no_timestamp(path, load):
     save_dataset(path, X, Y, clients=Y, groups={"g": Y}, class_names=["a", "é", "c"])
     assert load(path)["class_names"] == ["a", "é", "c"]
     with h5py.File(path) as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert all(file[name].fletcher32 for name in load(path))
         for name in ["/", "train", "train/groups", *load(path)]:
             assert h5py.h5g.get_objinfo(file[name].id).mtime == 0

@@ -138,7 +138,7 @@ def test_saved_layers_follow_the_mapping_or_their_numbers(tmp_path, load):
             assert stored[name].dtype == np.float32
             np.testing.assert_array_equal(stored[name], array.astype(np.float32))
     with h5py.File(tmp_path / "w.h5") as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
 
 
 @pytest.mark.parametrize(

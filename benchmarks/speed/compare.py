@@ -21,7 +21,7 @@ def compare(case: Case, old: Bench, new: Bench) -> Row:
     study = old.study(case)
     pairs = []
     for pair in range(old.repeats):
-        # Each build goes first in half of the pairs, so that a drift of the machine favours neither.
+        # Each build goes first in half of the pairs, so that a drift in speed favours neither.
         order = 1 if pair % 2 else -1
         seconds = [bench.run(study).seconds for bench in (old, new)[::order]]
         pairs.append(seconds[::order])
@@ -29,11 +29,12 @@ def compare(case: Case, old: Bench, new: Bench) -> Row:
     mean = statistics.mean(logs)
     margin = stats.t.ppf(0.975, len(logs) - 1) * stats.sem(logs)
     old_rate, new_rate = (case.samples / statistics.median(t) for t in zip(*pairs, strict=True))
+    ratio, low, high = (exp(mean + side * margin) for side in (0, -1, 1))
     return {
         "Model": f"`{case.model}`",
         "Old, samples a second": f"{old_rate:,.0f}",
         "New, samples a second": f"{new_rate:,.0f}",
-        "New speed / old": f"{exp(mean):.3f} ({exp(mean - margin):.3f} to {exp(mean + margin):.3f})",
+        "New speed / old": f"{ratio:.3f} ({low:.3f} to {high:.3f})",
     }
 
 

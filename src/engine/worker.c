@@ -22,8 +22,8 @@ ft_worker *ft_worker_create(ft_run *run) {
     return worker;
 }
 
-static ft_client *bind(ft_worker *worker, const ft_member *member, int64_t index, int64_t as_round,
-                       bool trains) {
+static ft_client *bind_member(ft_worker *worker, const ft_member *member, int64_t index,
+                              int64_t as_round, bool trains) {
     const ft_run *run = worker->run;
     worker->member = *member;
     worker->index = index;
@@ -59,7 +59,7 @@ static ft_client *bind(ft_worker *worker, const ft_member *member, int64_t index
 
 ft_client *ft_worker_bind(ft_worker *worker, const ft_member *member, int64_t index,
                           int64_t as_round) {
-    return bind(worker, member, index, as_round, false);
+    return bind_member(worker, member, index, as_round, false);
 }
 
 float *ft_client_values(const ft_client *client, const char *name) {
@@ -124,7 +124,7 @@ static void save_state(ft_worker *worker, const float *state) {
 void ft_worker_train(ft_worker *worker, int64_t index, bool is_trial) {
     const ft_run *run = worker->run;
     const ft_round *round = &run->pipeline->round;
-    ft_client *client = bind(worker, &run->members[index], index, round->as_round, true);
+    ft_client *client = bind_member(worker, &run->members[index], index, round->as_round, true);
     client->step.lr = round->lr;
     client->step.mask = round->mask;
     float *state =
@@ -144,7 +144,7 @@ const float *ft_worker_deploy(ft_worker *worker, int64_t client, int64_t round) 
     // A client whose rows have all left has nothing to adapt a model to.
     if (member.row_count == 0)
         return run->global;
-    bind(worker, &member, -1, ft_recipe_training_round(run->recipe, round), false);
+    bind_member(worker, &member, -1, ft_recipe_training_round(run->recipe, round), false);
     worker->deploys = true;
     return ft_next_deploy(&worker->client);
 }

@@ -218,7 +218,7 @@ ft_status ft_schedule(const ft_comm *world, const ft_study *study, const ft_run_
     ft_comm_broadcast(world, &group_size, sizeof group_size, 0);
     ft_status status =
         ft_comm_agree(world, form_groups(arena, world, group_size, &w, error), error);
-    if (status == FT_OK) {
+    if (status == FT_OK && w.shared) {
         status = run_queue(arena, &w, error);
         if (status != FT_OK)
             w.shared->halted = true;

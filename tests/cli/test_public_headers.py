@@ -36,7 +36,7 @@ def test_every_built_in_works_as_a_plugin(tmp_path, key):
     text = "".join(path.read_text() for path in sources)
     # `retrain` is the engine's reference, which a plug-in cannot stand in for.
     symbols = set(re.findall(rf"^const ft_{struct} (\w+) =", text, re.MULTILINE)) - {"ft_retrain"}
-    symbols -= {"ft_no_unlearning", "ft_mean"}  # these have no hooks
+    symbols -= {"ft_no_unlearning", "ft_mean", "ft_fedavg"}  # these have no hooks
     entry = tmp_path / "entry.c"
     entry.write_text(
         f"""#include <fedtrial/plugin.h>
@@ -54,7 +54,7 @@ def test_every_built_in_works_as_a_plugin(tmp_path, key):
         }}"""
     )
     plugin = compile_plugin(tmp_path / "all.so", ROOT / "include", entry, *sources)
-    names = [name for name in components(key) if name not in ("retrain", "none", "mean")]
+    names = [name for name in components(key) if name not in ("retrain", "none", "mean", "fedavg")]
     arms = [*names, *(f"own-{name}" for name in names)]
     study = {**SMALL, "seeds": 1, **(UNLEARNING if key == "unlearn" else {})}
     runs = run(tmp_path / "out", {**study, "compare": {key: arms}}, plugin).runs

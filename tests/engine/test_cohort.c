@@ -25,7 +25,8 @@ static ft_cohort *cohort_of(ft_arena *arena, const char *train) {
 
 static unsigned drawn_set(ft_cohort *cohort, int round) {
     int64_t count = 0;
-    const ft_member *members = ft_cohort_draw(cohort, 5, round, &count);
+    ft_member *members = ft_cohort_draw(cohort, 5, round, &count);
+    ft_normalise_weights(members, &count);
     unsigned set = 0;
     double weight = 0;
     for (int i = 0; i < count; i++) {

@@ -126,7 +126,7 @@ def test_every_shared_method_composes(tmp_path):
     methods = [
         name
         for name in components("method")
-        if accepts(tmp_path, {**base, "method": name, "aggregate": "median"})
+        if accepts(tmp_path, {**base, "method": name, "mechanism": {"noisy-reply": 0}})
     ]
     assert {"fedavg", "fedprox", "scaffold", "fednova", "fedadam", "qffl", "ditto"} < set(methods)
     base["compare"] = {"method": methods}
@@ -202,13 +202,11 @@ COPY = {"noise": 1, "private_copy": True}
         ({"attack": {"noise": 1}, "train.exclude": [0, 1, 2, 3, 4]}, "needs a rival"),
         ({"attack": {"noise": 1, "ignore_reply": True}}, "needs `mechanism: noisy-reply`"),
         ({"attack": COPY}, "needs `cohort: all`"),
-        ({"attack": COPY, "aggregate": "median"}, "which median does not take"),
-        ({"attack": COPY, "method": "fedadam"}, "which fedadam does not take"),
-        ({"attack": COPY, "method": "ditto"}, "the state that ditto keeps"),
-        ({"attack": ATTACK, "method": "local"}, "attack needs a whole model that clients share"),
-        ({"aggregate": "median", "method": "central"}, "aggregate needs clients that send"),
-        ({"attack": ATTACK, "method": "dp-sgd"}, "dp-sgd do not cover this 'attack'"),
-        ({"mechanism": "payments", "forget": {"client": 0}}, "honest updates; remove mechanism"),
+        ({**EVERYONE, "attack": COPY, "aggregate": "median"}, "cannot go with median, which does"),
+        ({**EVERYONE, "attack": COPY, "method": "fedadam"}, "cannot go with fedadam, which does"),
+        ({**EVERYONE, "attack": COPY, "method": "ditto"}, "ditto, which keeps state"),
+        ({**EVERYONE, "attack": COPY, "method": "dp-sgd"}, "which trains a client twice"),
+        ({"mechanism": "payments", "method": "local"}, "local, which sends no messages"),
         ({"aggregate": {"trimmed-mean": 0.5}}, "from 0 to below 0.5"),
     ],
 )

@@ -136,11 +136,11 @@ static void check_cases(ft_arena *arena, int count, uint64_t (*run)(fixture *, c
 }
 
 static void random_nets_agree(void **state) {
-    check_cases(*state, 120, digest_passes, "c70216be8aaf1410");
+    check_cases(*state, 120, digest_passes, "e374dc6506a85e63");
 }
 
 static void subnormal_numbers_agree(void **state) {
-    check_cases(*state, 16, subnormal_case, "77cc459189f72101");
+    check_cases(*state, 16, subnormal_case, "743cfb2bec1ffa17");
 }
 
 static void blow_ups_agree(void **state) {

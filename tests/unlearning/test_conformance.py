@@ -172,7 +172,12 @@ def test_stored_updates_are_read_and_not_computed(training, tmp_path):
     original = run(tmp_path / "original", training | {"checkpoint": {"keep": "all"}}).run_folder()
     with h5py.File(next(original.glob("rounds-*.h5")), "r+") as file:
         file["updates/values"][...] = 0
-    sets = ["--set", "forget={client: 1, audited: false}", "--set", "unlearn=federaser"]
-    fedtrial("replay", original, "--from", ROUNDS, *sets, "--out", tmp_path / "out")
-    rebuilt = Stored(Results(tmp_path / "out").run_folder())
-    assert np.array_equal(rebuilt.final, rebuilt.initial)
+    # The first step repeats whole messages, of which only the updates are stored, so it trains
+    # again. Every later step takes its length from a stored update, and now adds nothing.
+    rebuilt = []
+    for every in (1, ROUNDS):
+        sets = ["forget={client: 1, audited: false}", f"unlearn={{federaser: {every}}}"]
+        flags = ["--set", sets[0], "--set", sets[1], "--out", tmp_path / f"every-{every}"]
+        fedtrial("replay", original, "--from", ROUNDS, *flags)
+        rebuilt.append(Stored(Results(flags[-1]).run_folder()).final)
+    assert np.array_equal(*rebuilt)

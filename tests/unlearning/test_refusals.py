@@ -45,10 +45,6 @@ CASES = [
     (IMAGES + "backdoor: {share: 0.5}\n", ":2:1: the backdoor needs a client"),
     (IMAGES + "backdoor:\n  client: 10\n", ":3:3: there is no client 10"),
     (IMAGES + "backdoor: {client: 0,\n  target: 2}\n", ":3:3: there is no class 2"),
-    (
-        IMAGES + "backdoor: {client: 0}\nmethod: local\n",
-        ":2:1: a backdoor is measured on the global",
-    ),
 ]
 
 
@@ -113,8 +109,6 @@ GO = ["forget.client=0", "unlearn=continue"]
 @pytest.mark.parametrize(
     ("source", "start", "sets", "message"),
     [
-        ("last", 3, [GO[0], "unlearn=federaser"], "federaser needs the original training's models"),
-        ("last", 3, [GO[0], "unlearn=pga"], "pga needs the original training's models"),
         ("last", 0, GO, "must be 1 or later"),
         ("last", 2, [*GO, "forget.round=3"], "leave out forget.round"),
         ("last", 2, [*GO, "train.lr=1"], "a replay that forgets cannot also change train"),
@@ -131,14 +125,12 @@ def test_a_fault_in_a_replay(stored, tmp_path, source, start, sets, message):
     assert_refused(done, message, out)
 
 
-def test_an_earlier_study_in_the_folder_kept_no_history(tmp_path):
-    original = run(tmp_path / "out", STORED | {"checkpoint": {"keep": "last"}}).run_folder()
-    path = write_study(
-        tmp_path / "later.yaml", STORED | {"forget": {"client": 0}, "unlearn": "pga"}
-    )
-    flags = ["--out", tmp_path / "out", "--ranks-per-run", 2]
-    errors = fedtrial("run", path, *flags, ranks=2, status=2).stderr
-    assert errors.count(f"{original}: the model of round 2 was not kept, and pga needs it") == 1
+@pytest.mark.parametrize("method", ["federaser", "pga"])
+def test_models_that_were_not_kept_are_computed_again(tmp_path, method):
+    study = STORED | {"forget": {"client": 0}, "unlearn": method}
+    run(tmp_path / "out", STORED | {"checkpoint": {"keep": "last"}})
+    again = run(tmp_path / "out", study, "--ranks-per-run", 2, ranks=2)
+    assert again.row().model_digest == run(tmp_path / "kept", study).row().model_digest
 
 
 def test_a_replay_that_retrains_names_the_run_whose_data_has_changed(tmp_path):
