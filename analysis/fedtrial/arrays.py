@@ -32,6 +32,7 @@ def save_dataset(
     regression: bool = False,
     class_names: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
+    tokens: bool = False,
 ) -> None:
     """Writes arrays as a data file, which a study reads with `data: {name: file, path: ...}`.
 
@@ -43,6 +44,8 @@ def save_dataset(
     groups: for each name, one value for each row.
     test_features, test_labels, test_clients, test_groups: the same for the test rows.
     class_names: the classes in order; by default, string labels in sorted order.
+    tokens: the features are n x length whole numbers, of which 0 is padding. The labels may then
+        be n x length too, with a negative number at each position that has none.
 
     Raises ValueError on bad input, and then leaves `path` as it was.
     """
@@ -61,9 +64,12 @@ def save_dataset(
     if test_features is not None and test_labels is not None:
         given.append(("test_", test_features, test_labels, test_clients, test_groups or {}))
     xs = [as_features(x, f"{prefix}features") for prefix, x, *_ in given]
+    for x in xs if tokens else ():
+        if x.ndim != 2 or x.dtype.kind not in "iu" or x.min() < 0:
+            raise InputError("tokens must be n x length whole numbers from 0")
     ys, owners, members = [], [], []
     for x, (prefix, _, y, owner, by_group) in zip(xs, given, strict=True):
-        ys.append(_one_per_row(y, len(x), f"{prefix}labels", wide=regression))
+        ys.append(_one_per_row(y, len(x), f"{prefix}labels", wide=regression or tokens))
         owners.append(None if owner is None else _owners(owner, len(x), f"{prefix}clients"))
         members.append(
             {k: _one_per_row(v, len(x), f"{prefix}groups[{k!r}]") for k, v in by_group.items()}
@@ -72,6 +78,8 @@ def save_dataset(
     names = _strings(class_names)
     if regression:
         ys = [_as_reals(y, "labels").astype(np.float64) for y in ys]
+    elif ys[0].ndim == 2:
+        ys = [_position_labels(y, x.shape) for x, y in zip(xs, ys, strict=True)]
     else:
         names, ys = _classes(ys, names)
     client_ids = [] if owners[0] is None else _distinct(owners[0], "clients")
@@ -94,6 +102,7 @@ def save_dataset(
         client_names=_strings(client_ids),
         feature_names=_strings(feature_names),
         group_names={k: _strings(values) for k, values in levels.items()},
+        has_tokens=tokens,
     )
     write_dataset(Path(path), dataset)
 
@@ -120,6 +129,15 @@ def as_labels(values: ArrayLike, rows: int, what: str) -> Array:
             f"from 0 to {MAX_CLASSES - 1:,}"
         )
     return array.astype(np.int32)
+
+
+def _position_labels(labels: Array, shape: tuple[int, ...]) -> Array:
+    if labels.shape != shape or labels.dtype.kind not in "iu":
+        raise InputError(f"labels for each position must be whole numbers of shape {shape}")
+    unlabelled = (labels < 0).all(axis=1)
+    if unlabelled.any():
+        raise InputError(f"labels: row {unlabelled.argmax()} has no label at any position")
+    return np.maximum(labels.astype(np.int64), -1)
 
 
 def _as_reals(values: ArrayLike, what: str) -> Array:

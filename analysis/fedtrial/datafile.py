@@ -20,7 +20,8 @@ def write_dataset(path: Path, dataset: Dataset) -> None:
     with creating(path) as file:
         _check_room(path, dataset)
         for name, split in dataset.splits.items():
-            _write_split(file, name, split, dataset.is_regression)
+            _write_split(file, name, split, dataset)
+        _write_names(file, "vocabulary", dataset.vocabulary)
         _write_names(file, "class_names", dataset.class_names)
         _write_names(file, "client_names", dataset.client_names)
         _write_names(file, "feature_names", dataset.feature_names)
@@ -60,9 +61,11 @@ def _check_room(path: Path, dataset: Dataset) -> None:
         raise OSError(f"{path}: needs {needed / 1e9:.1f} GB, but {free / 1e9:.1f} GB are free")
 
 
-def _write_split(file: h5py.File, name: str, split: Split, is_regression: bool) -> None:
-    _write_features(file, f"{name}/features", split.features)
-    if is_regression:
+def _write_split(file: h5py.File, name: str, split: Split, dataset: Dataset) -> None:
+    _write_features(
+        file, f"{name}/{'tokens' if dataset.has_tokens else 'features'}", split.features
+    )
+    if dataset.is_regression:
         with np.errstate(over="ignore"):
             targets = split.labels.astype(np.float32)
         _check_finite(f"{name}/targets", targets, split.features.rows)

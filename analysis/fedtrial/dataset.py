@@ -61,6 +61,8 @@ class Dataset:
     client_names: Sequence[str] = ()
     feature_names: Sequence[str] = ()
     group_names: dict[str, list[str]] = field(default_factory=dict)
+    has_tokens: bool = False  # the features are sequences of tokens, of which 0 is padding
+    vocabulary: Sequence[str] = ()
     notes: Sequence[str] = ()  # what the importer decided, for the user to check; not stored
 
     @property
@@ -74,7 +76,7 @@ class Dataset:
     def summary(self) -> str:
         rows = " and ".join(f"{len(s.labels):,} {name}" for name, s in self.splits.items())
         shape = "x".join(map(str, self.train.features.shape[1:]))
-        parts = [f"{rows} rows", f"{shape} features"]
+        parts = [f"{rows} rows", f"{shape} {'tokens' if self.has_tokens else 'features'}"]
         if self.is_regression:
             parts.append("real targets")
         else:

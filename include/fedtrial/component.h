@@ -19,7 +19,8 @@ typedef enum {
     FT_AMOUNT,     // ft_amount
     FT_INTEGERS,   // ft_integers
     FT_COMPONENTS, // a list of components of the option's kind
-    FT_REALS       // ft_reals
+    FT_REALS,      // ft_reals
+    FT_NAMES       // const char *; the items of a list are joined by commas
 } ft_option_type;
 
 // A count, or a percentage of some total; `all` is 100%.
@@ -68,7 +69,7 @@ typedef struct {
                                 bool: (type) == FT_FLAG,                                           \
                                 int: (type) == FT_WORD,                                            \
                                 unsigned: (type) == FT_WORD,                                       \
-                                const char *: (type) == FT_PATH,                                   \
+                                const char *: (type) == FT_PATH || (type) == FT_NAMES,              \
                                 ft_amount: (type) == FT_AMOUNT,                                    \
                                 ft_integers: (type) == FT_INTEGERS,                                \
                                 ft_reals: (type) == FT_REALS,                                      \

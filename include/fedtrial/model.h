@@ -14,8 +14,10 @@
 typedef struct ft_model ft_model;
 
 typedef struct {
-    const char *name; // such as "0.weight" or "2.bias"
-    bool in_head;     // it belongs to the last layer
+    const char *name; // such as "0.weight" or "2.bias"; of a model file, as in its state_dict
+    bool in_head;     // it belongs to the last layer that has tensors
+    bool in_norm;     // or to a normalisation layer
+    bool is_buffer;   // a running statistic of BatchNorm, which takes no steps
     int dimensions;
     int64_t shape[4];    // PyTorch's
     size_t first, count; // its place among the unpacked values
@@ -25,10 +27,18 @@ typedef struct {
 // NULL past the last one.
 FT_API const ft_tensor *ft_model_tensor(const ft_model *model, int index);
 
-// A group names some tensors: "head", "body", or a shell pattern for their names, such as "*" or
-// "*.bias". Commas join several of these, and "" is the empty group.
+// A group names some tensors: "all", "head", "body", "norms", "buffers", or a shell pattern for
+// their names, such as "*.bias". Commas join several of these, and "" is the empty group.
 FT_API bool ft_group_has(const char *group, const ft_tensor *tensor);
 FT_API size_t ft_group_parameters(const ft_model *model, const char *group);
+
+// Copy a group's tensors: from a packed vector to a slot that holds only them, back again, and
+// from one packed vector to another.
+FT_API void ft_group_gather(const ft_model *model, const char *group, const float *vector,
+                            float *slot);
+FT_API void ft_group_scatter(const ft_model *model, const char *group, const float *slot,
+                             float *vector);
+FT_API void ft_group_copy(const ft_model *model, const char *group, const float *from, float *to);
 
 FT_API void ft_model_pack(const ft_model *model, const float *unpacked, float *vector);
 FT_API void ft_model_unpack(const ft_model *model, const float *vector, float *unpacked);

@@ -20,6 +20,9 @@ typedef enum {
     FT_KEEPS_CLIENT_DATA = 1 << 7, // in server state that cannot be unlearned
     FT_READS_LEAVERS = 1 << 8,     // it trains on rows that are to be forgotten
     FT_ADDS_PRIVACY = 1 << 9,      // each use of a record is charged to an account
+    FT_ADAPTIVE_STEPS = 1 << 10,   // clients step by Adam, not along the gradient
+    FT_COUPLES_ROWS = 1 << 11,     // BatchNorm makes a row's gradient depend on the other rows
+    FT_SHARES_BUFFERS = 1 << 12,   // BatchNorm's statistics are sent to the server
 } ft_fact;
 
 // For `declare`. The study is refused, with the reason, if another stage declares one of the facts

@@ -70,6 +70,12 @@ static void name_by_key(ft_arena *arena, const ft_kind *kind, ft_node *map) {
 
 ft_status ft_choice_normalise(ft_arena *arena, const ft_kind *kind, ft_node *node,
                               ft_error *error) {
+    if (kind->is_list && !ft_node_is_empty(node) && (node->type != FT_MAP || node->count > 0) &&
+        !ft_node_find(node, kind->common->name)) {
+        const ft_node items = *node;
+        *node = (ft_node){.type = FT_MAP, .key = items.key, .text = "", .place = items.place};
+        ft_node_put(arena, node, kind->common->name, items);
+    }
     if (node->type == FT_LIST)
         return FT_REFUSE_AT(error, node,
                             "%s takes one value, not a list; lists go under compare or sweep",
@@ -189,6 +195,9 @@ static ft_status read_field(ft_arena *arena, const ft_option *option, const ft_n
     const ft_node given = value ? *value : ft_node_text(option->fallback);
     const ft_node *items = given.type == FT_LIST ? given.items : &given;
     const int count = given.type == FT_LIST ? given.count : !ft_node_is_empty(&given);
+    if (option->kind->is_single && (given.type == FT_LIST || count != 1))
+        return FT_REFUSE_AT(error, &given, "%s takes one value; lists go under compare or sweep",
+                            option->name);
     ft_choice *choices = FT_NEW(arena, ft_choice, count);
     *(ft_choices *)field = (ft_choices){count, choices};
     for (int i = 0; i < count; i++)
@@ -200,6 +209,8 @@ static ft_node field_node(ft_arena *arena, const ft_option *option, const void *
     if (option->type != FT_COMPONENTS)
         return ft_option_node(arena, option, field);
     const ft_choices *choices = field;
+    if (option->kind->is_single)
+        return ft_choice_node(arena, choices->items);
     ft_node list = FT_EMPTY_LIST;
     for (int i = 0; i < choices->count; i++)
         ft_node_append(arena, &list, ft_choice_node(arena, &choices->items[i]));

@@ -61,6 +61,8 @@ const char *ft_option_expects(ft_arena *arena, const ft_option *option) {
         return words_text(arena, option->range);
     case FT_PATH:
         return "a path";
+    case FT_NAMES:
+        return "a name or a list of names";
     case FT_AMOUNT:
         return ft_format(arena, "a count%s, a percentage such as 25%%, or all",
                          interval_text(arena, option));
@@ -71,7 +73,10 @@ const char *ft_option_expects(ft_arena *arena, const ft_option *option) {
     case FT_REALS:
         return ft_format(arena, "a list of numbers%s", interval_text(arena, option));
     default:
-        return ft_format(arena, "a list of %s components", option->kind->name);
+        return ft_format(arena,
+                         option->kind->is_single ? "one of `fedtrial list %s`"
+                                                 : "a list of %s components",
+                         option->kind->name);
     }
 }
 
@@ -200,9 +205,23 @@ static ft_status read_list(ft_arena *arena, const ft_option *option, const ft_no
     return FT_OK;
 }
 
+static ft_status read_text(ft_arena *arena, const ft_option *option, const ft_node *value,
+                           const char **text, ft_error *error) {
+    *text = value->type == FT_SCALAR ? value->text : "";
+    for (int i = 0; i < value->count; i++) {
+        if (value->type != FT_LIST || value->items[i].type != FT_SCALAR)
+            return FT_REFUSE_AT(error, value, "%s takes %s", option->name,
+                                ft_option_expects(arena, option));
+        *text = ft_format(arena, "%s%s%s", *text, i ? "," : "", value->items[i].text);
+    }
+    return FT_OK;
+}
+
 ft_status ft_option_read(ft_arena *arena, const ft_option *option, const ft_node *value,
                          void *field, ft_error *error) {
     const ft_node fallback = ft_node_text(option->fallback);
+    if (option->type == FT_NAMES)
+        return read_text(arena, option, value ? value : &fallback, field, error);
     if (is_list(option))
         return read_list(arena, option, value ? value : &fallback, field, error);
     return read_scalar(arena, option, value ? value : &fallback, field, error);
@@ -220,6 +239,7 @@ static const char *scalar_text(ft_arena *arena, const ft_option *option, const v
     case FT_WORD:
         return ft_split(arena, option->range, '|', &count)[*(const int *)field];
     case FT_PATH:
+    case FT_NAMES:
         return *(const char *const *)field;
     case FT_AMOUNT:
         if (amount->count)

@@ -16,7 +16,9 @@ typedef struct ft_kind {
     const ft_option *common;               // options that every member has
     size_t common_size;
     bool takes_plugins;
-    bool is_fixed; // the stored state depends on it, so a replay cannot change it
+    bool is_single; // an FT_COMPONENTS option of this kind holds exactly one
+    bool is_list;   // a study gives the value of its one option in the place of a map
+    bool is_fixed;  // the stored state depends on it, so a replay cannot change it
 } ft_kind;
 
 // The next four take any type but FT_COMPONENTS, whose values base/choice.c reads and writes.

@@ -3,6 +3,7 @@
 #include "base/option.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "engine/augment.h"
 
 static void print_options(ft_arena *arena, const ft_option *option, int indent) {
     for (; option && option->name; option++) {
@@ -36,13 +37,18 @@ static void print_kind(ft_arena *arena, const ft_kind *kind, const ft_component 
 ft_status ft_list_command(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
                           ft_error *error) {
     (void)world;
-    const ft_kind *kinds[FT_MAX_SECTIONS + 3];
+    const ft_kind *kinds[FT_MAX_SECTIONS + 6];
     int count = 0;
     for (int section = 0; section < ft_section_count; section++) {
         kinds[count++] = ft_section_kinds[section];
         if (section == FT_MODEL)
             kinds[count++] = &ft_layer_kind;
+        if (section == FT_TRAINING) {
+            kinds[count++] = &ft_optimizer_kind;
+            kinds[count++] = &ft_schedule_kind;
+        }
     }
+    kinds[count++] = &ft_augmentation_kind;
     kinds[count++] = &ft_tune_kind;
     kinds[count++] = &ft_replay_kind;
 

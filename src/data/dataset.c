@@ -33,7 +33,9 @@ static size_t array_bytes(const ft_data_layout *layout, int array) {
     case FEATURES:
         return rows * ft_layout_features(layout) * (layout->pixels ? 1 : sizeof(float));
     case ANSWERS:
-        return rows * (layout->regression ? layout->outputs * sizeof(float) : sizeof(int32_t));
+        if (layout->regression)
+            return rows * layout->outputs * sizeof(float);
+        return rows * (1 + layout->labels_positions * layout->shape.width) * sizeof(int32_t);
     case CLIENTS:
         return layout->has_clients ? rows * sizeof(int32_t) : 0;
     case GROUPS:
@@ -62,6 +64,9 @@ static ft_data_arrays arrays_in(char *block, const ft_data_layout *layout, int f
     return (ft_data_arrays){.pixels = layout->pixels ? at[FEATURES] : NULL,
                             .values = layout->pixels ? NULL : at[FEATURES],
                             .labels = layout->regression ? NULL : at[ANSWERS],
+                            .position_labels = layout->labels_positions
+                                                   ? (int32_t *)at[ANSWERS] + ft_layout_rows(layout)
+                                                   : NULL,
                             .targets = layout->regression ? at[ANSWERS] : NULL,
                             .client = at[CLIENTS],
                             .groups = at[GROUPS],
@@ -83,7 +88,9 @@ static ft_dataset dataset_of(ft_arena *arena, const ft_data_layout *layout,
                                     .values = arrays->values,
                                     .outputs = layout->outputs,
                                     .labels = arrays->labels,
-                                    .targets = arrays->targets},
+                                    .targets = arrays->targets,
+                                    .vocabulary = layout->vocabulary,
+                                    .position_labels = arrays->position_labels},
                         .train_rows = layout->train_rows,
                         .test_rows = layout->test_rows,
                         .clients = layout->clients,

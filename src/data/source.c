@@ -18,6 +18,8 @@ uint64_t ft_layout_digest(const ft_data_layout *layout) {
                              layout->pixels,       layout->regression,  layout->outputs,
                              layout->train_rows,   layout->test_rows,   layout->test_has_clients,
                              layout->has_clients};
-    const uint64_t digest = ft_digest(0, facts, sizeof facts);
+    uint64_t digest = ft_digest(0, facts, sizeof facts);
+    const int64_t tokens[] = {layout->vocabulary, layout->labels_positions};
+    digest = layout->vocabulary ? ft_digest(digest, tokens, sizeof tokens) : digest;
     return layout->groups ? ft_digest(digest, &layout->groups, sizeof layout->groups) : digest;
 }

@@ -19,6 +19,8 @@ typedef struct {
     ft_shape shape;
     bool pixels, regression, has_clients, test_has_clients;
     int outputs, groups;
+    int vocabulary;        // 0 unless the rows are tokens
+    bool labels_positions; // each position of a row has a label
     int64_t train_rows, test_rows;
     int64_t clients; // known once the rows are read, as is the digest
     uint64_t digest;
@@ -33,7 +35,7 @@ typedef struct {
 typedef struct {
     uint8_t *pixels;
     float *values, *gain, *offset, *targets;
-    int32_t *labels, *client;
+    int32_t *labels, *position_labels, *client;
     int32_t *groups; // one whole column after another
     ft_group_title *titles;
 } ft_data_arrays;

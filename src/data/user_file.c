@@ -57,10 +57,19 @@ static ft_status find_split(const ft_user_file *user, const char *group, ft_user
                             ft_error *error) {
     ft_require_group(user->file, group);
     FT_TRY(find_array(user, group, "features", FT_MAX_DIMENSIONS, &found->features, error));
+    found->has_tokens = !found->features.name;
+    if (found->has_tokens)
+        FT_TRY(find_array(user, group, "tokens", 2, &found->features, error));
     if (!found->features.name)
         return FT_REFUSE(error, "path", "%s: /%s/features is missing", user->path, group);
     const int64_t rows = found->features.info.shape[0];
-    FT_TRY(ft_user_find_column(user, group, "labels", 1, rows, &found->labels, error));
+    FT_TRY(ft_user_find_column(user, group, "labels", found->has_tokens ? FT_MAX_FEATURES : 1, rows,
+                               &found->labels, error));
+    if (found->labels.width > 1 && found->labels.width != found->features.width)
+        return FT_REFUSE(error, "path",
+                         "%s: a row has %" PRId64
+                         " labels, and needs 1 or one for each of its %" PRId64 " tokens",
+                         found->labels.place, found->labels.width, found->features.width);
     FT_TRY(
         ft_user_find_column(user, group, "targets", FT_MAX_OUTPUTS, rows, &found->targets, error));
     FT_TRY(ft_user_find_column(user, group, "client", 1, rows, &found->client, error));
@@ -81,9 +90,12 @@ static const char *describe_row(ft_arena *arena, const ft_user_split *rows) {
         shape = ft_format(arena, "%s%s%" PRId64, shape, d > 1 ? " x " : "", info->shape[d]);
     const int64_t targets = rows->targets.width;
     return ft_format(arena, "%s %s with %s", shape,
-                     ft_holds_pixels(&rows->features) ? "pixels" : "values",
+                     rows->has_tokens                   ? "tokens"
+                     : ft_holds_pixels(&rows->features) ? "pixels"
+                                                        : "values",
                      targets ? ft_format(arena, "%" PRId64 " target%s", targets, ft_plural(targets))
-                             : "a label");
+                     : rows->labels.width > 1 ? "a label for each"
+                                              : "a label");
 }
 
 ft_status ft_user_file_open(ft_arena *arena, const ft_choice *data, ft_user_file *user,
@@ -139,7 +151,10 @@ ft_status ft_user_file_describe(const ft_user_file *user, const ft_choice *data,
                                .test_has_clients = test->client.name != NULL,
                                .outputs = (int)train->targets.width,
                                .groups = user->group_count};
-    FT_TRY(describe_features(&train->features, layout, error));
+    layout->labels_positions = train->labels.width > 1;
+    FT_TRY(train->has_tokens
+               ? ft_set_shape(train->features.place, 1, 1, train->features.width, layout, error)
+               : describe_features(&train->features, layout, error));
     if (!layout->pixels && ((const ft_reader_options *)data->options)->scale != FT_SCALE_UNIT)
         return FT_REFUSE(error, "scale",
                          "scale is for pixels (uint8, in 3 or 4 dimensions); the features of %s "

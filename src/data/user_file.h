@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     ft_user_array features, labels, targets, client;
+    bool has_tokens; // which `features` then stands for
 } ft_user_split;
 
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
 ft_status ft_user_file_open(ft_arena *arena, const ft_choice *data, ft_user_file *user,
                             ft_error *error);
 
-// Fills in all of the layout but the number of classes.
+// Fills in all of the layout but the numbers of classes and tokens.
 ft_status ft_user_file_describe(const ft_user_file *user, const ft_choice *data,
                                 ft_data_layout *layout, ft_error *error);
 
@@ -56,6 +57,13 @@ ft_status ft_user_read_block(const ft_user_file *user, const ft_user_array *from
 ft_status ft_user_groups_list(ft_user_file *user, ft_error *error);
 ft_status ft_user_groups_read(const ft_user_file *user, const ft_data_layout *layout,
                               const ft_data_arrays *arrays, ft_error *error);
+
+// Rows of tokens. The first finds the size of the vocabulary; with empty `arrays`, the second only
+// checks. It reads the labels of a split in which each position has one.
+ft_status ft_user_count_tokens(const ft_user_file *user, int *vocabulary, ft_error *error);
+ft_status ft_user_read_position_labels(const ft_user_file *user, const ft_user_array *from,
+                                       int64_t rows, int classes, int32_t *all, int32_t *last,
+                                       int *seen, ft_error *error);
 
 bool ft_holds_pixels(const ft_user_array *features);
 

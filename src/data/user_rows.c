@@ -61,7 +61,11 @@ static ft_status count_classes(const ft_user_file *user, int *classes, ft_error 
     *classes = named ? (int)most : 0;
     for (int test = 0; test < user->count; test++) {
         const ft_user_array *labels = &user->splits[test].labels;
-        FT_TRY(read_labels(user, labels, labels->info.shape[0], (int)most, NULL, classes, error));
+        const int64_t rows = labels->info.shape[0];
+        FT_TRY(labels->width > 1
+                   ? ft_user_read_position_labels(user, labels, rows, (int)most, NULL, NULL,
+                                                  classes, error)
+                   : read_labels(user, labels, rows, (int)most, NULL, classes, error));
     }
     if (*classes < 2)
         return FT_REFUSE(error, "path", "%s: every label is 0; there must be two classes or more",
@@ -101,6 +105,10 @@ static ft_status read_split(const ft_user_file *user, bool test, const ft_data_l
     if (layout->regression)
         FT_TRY(read_numbers(user, &from->targets, (ft_shape){1, 1, layout->outputs}, rows,
                             (char *)arrays->targets, base, error));
+    else if (arrays->position_labels)
+        FT_TRY(ft_user_read_position_labels(user, &from->labels, rows, layout->outputs,
+                                            arrays->position_labels + base * layout->shape.width,
+                                            arrays->labels + base, &seen, error));
     else if (arrays->labels)
         FT_TRY(read_labels(user, &from->labels, rows, layout->outputs, arrays->labels + base, &seen,
                            error));
@@ -114,6 +122,8 @@ static ft_status read_layout(ft_arena *scratch, const ft_choice *data, ft_data_l
     FT_TRY(ft_user_file_describe(&user, data, layout, error));
     if (!layout->regression)
         FT_TRY(count_classes(&user, &layout->outputs, error));
+    if (user.splits[0].has_tokens)
+        FT_TRY(ft_user_count_tokens(&user, &layout->vocabulary, error));
     for (int test = 0; test < user.count; test++)
         FT_TRY(read_split(&user, test, layout, &(ft_data_arrays){0}, NULL, error));
     return ft_user_groups_read(&user, layout, &(ft_data_arrays){0}, error);
@@ -155,6 +165,7 @@ static ft_status read_rows(ft_arena *scratch, const ft_choice *data, ft_data_lay
     FT_TRY(ft_user_file_describe(&user, data, &now, error));
     if (!now.regression)
         now.outputs = layout->outputs;
+    now.vocabulary = user.splits[0].has_tokens ? layout->vocabulary : 0;
     FT_TRY(ft_check_unchanged(data, layout, &now, error));
     int64_t *ids = layout->has_clients ? FT_NEW(scratch, int64_t, ft_layout_rows(layout)) : NULL;
     for (int test = 0; test < user.count; test++)

@@ -5,10 +5,10 @@ add_custom_target(ft_version
   BYPRODUCTS version.h VERBATIM)
 
 ft_library(engine
-  SOURCES assemble.c basis.c chain.c clients.c cohort.c estimate.c evaluate.c exchange.c
-          execute.c game.c history.c hook.c journal.c messages.c method.c open.c pass.c past.c pipeline.c poll.c
+  SOURCES assemble.c augment.c basis.c chain.c clients.c cohort.c estimate.c evaluate.c exchange.c
+          execute.c game.c history.c hook.c journal.c messages.c method.c open.c optimizer.c pass.c past.c pipeline.c poll.c
           predictions.c probe.c provenance.c recipe.c recompute.c records.c restore.c result.c
-          round.c run.c slots.c snapshot.c state.c worker.c
+          round.c run.c slots.c snapshot.c state.c training.c worker.c
   USES ft_data ft_nn ft_stats ft_store ft_comm)
 target_include_directories(ft_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(ft_engine ft_version)

@@ -1,6 +1,7 @@
 #include "engine/assemble.h"
 
 #include "engine/method.h"
+#include "engine/training.h"
 
 static ft_round first_round(const ft_setup *setup) {
     const int64_t clients = setup->partition->clients;
@@ -31,6 +32,7 @@ ft_status ft_assemble(ft_arena *arena, const ft_setup *setup, ft_run *run, ft_pi
                               .slots = {.model = setup->model},
                               .is_open = true};
     ft_add_method(&pipeline->declaration);
+    FT_TRY(ft_declare_training(&pipeline->declaration, error));
     for (int i = 0; i < count && pipeline->status == FT_OK; i++)
         if (suites[i]->applies(setup->recipe))
             FT_TRY(suites[i]->declare(&pipeline->declaration, &pipeline->contexts[i], error));

@@ -74,7 +74,7 @@ static void count_training(const ft_pipeline *pipeline, ft_workload *work) {
     if (method->work)
         FT_CALL_HOOK(choice, "work", NULL, each = method->work(choice->options));
     const double visits = (work->rounds + ancestor_rounds(&recipe->parent)) * work->cohort;
-    const int scorings = !method->personal_only + pipeline->deploys;
+    const int scorings = !(pipeline->facts & FT_NO_GLOBAL_MODEL) + pipeline->deploys;
     const double scored_rows =
         work->test_rows + setup->partition->splits[FT_VALIDATION].start[setup->partition->clients];
     // A copy in, a fixed-point sum out, and about three passes for each vector of state.
@@ -138,14 +138,16 @@ static double count_storage(const ft_pipeline *pipeline, double segments, ft_wor
     return results + (keep == FT_KEEP_LAST ? last : written);
 }
 
+static ft_model_cost model_cost(const ft_setup *setup, int64_t batch) {
+    return ft_model_estimate(setup->model, ft_recipe_train(setup->recipe)->freeze, batch);
+}
+
 static double seconds_of(const ft_setup *setup, const ft_workload *work) {
     const int64_t rows = member_rows(setup);
-    const ft_model_cost cost =
-        ft_model_estimate(setup->model, ft_amount_of(ft_recipe_train(setup->recipe)->batch, rows));
-    double seconds =
-        work->units[FT_TRAINED_ROWS] * cost.train_seconds +
-        work->units[FT_CURVATURE_ROWS] * ft_model_estimate(setup->model, rows).train_seconds +
-        work->units[FT_SCORED_ROWS] * cost.score_seconds;
+    const ft_model_cost cost = model_cost(setup, (int64_t)work->batch_rows);
+    double seconds = work->units[FT_TRAINED_ROWS] * cost.train_seconds +
+                     work->units[FT_CURVATURE_ROWS] * model_cost(setup, rows).train_seconds +
+                     work->units[FT_SCORED_ROWS] * cost.score_seconds;
     for (int unit = 0; unit < FT_WORK_UNITS; unit++)
         seconds += work->units[unit] * UNIT_SECONDS[unit];
     return seconds;
@@ -193,7 +195,7 @@ static ft_estimate estimate_run(const ft_pipeline *pipeline) {
     return (ft_estimate){
         .seconds = seconds_of(setup, &work),
         .operations = operations,
-        .rank_bytes = work.rank_bytes + ft_model_estimate(setup->model, 1).net_bytes +
+        .rank_bytes = work.rank_bytes + model_cost(setup, (int64_t)work.batch_rows).net_bytes +
                       slot_bytes(slots, FT_SERVER_SLOT) + slot_bytes(slots, FT_SCRATCH_SLOT) +
                       1.5 * slot_bytes(slots, FT_MESSAGE_SLOT) + work.table_cells * sizeof(double),
         .spread_bytes =

@@ -10,8 +10,8 @@
 // Exact sums for each client, of one model's scores on one split.
 typedef struct {
     const ft_holdings *holdings;
-    int64_t rows; // of all clients
-    int64_t *correct;
+    int64_t rows;               // of all clients
+    int64_t *correct, *targets; // the second is fixed
     ft_wide *loss;
 } score_sums;
 
@@ -27,11 +27,19 @@ typedef struct {
     double accuracy, loss;
 } score;
 
+static bool scores_global(const ft_run *run) {
+    return !(run->pipeline->facts & FT_NO_GLOBAL_MODEL);
+}
+
 static score_sums sums_create(const ft_run *run, ft_split_name split) {
     const int64_t clients = run->partition.clients;
     const ft_holdings *holdings = &run->partition.splits[split];
+    int64_t *targets = FT_NEW(run->arena, int64_t, clients);
+    for (int64_t client = 0; client < clients; client++)
+        for (int64_t i = holdings->start[client]; i < holdings->start[client + 1]; i++)
+            targets[client] += ft_target_count(&run->dataset.samples, holdings->rows[i]);
     return (score_sums){holdings, holdings->start[clients], FT_NEW(run->arena, int64_t, clients),
-                        FT_NEW(run->arena, ft_wide, clients)};
+                        targets, FT_NEW(run->arena, ft_wide, clients)};
 }
 
 ft_scores *ft_scores_create(const ft_run *run) {
@@ -60,19 +68,19 @@ static void reduce(const ft_run *run, score_sums *sums) {
 static void score_rows(ft_run *run, score_sums *sums, const float *model, int64_t client,
                        int64_t first, int64_t end) {
     const ft_samples *samples = ft_worker_samples(run->worker);
-    const int32_t *labels = samples->labels;
     float losses[FT_SCORED_AT_ONCE];
-    int32_t predictions[FT_SCORED_AT_ONCE];
+    int32_t predictions[FT_SCORED_AT_ONCE], hits[FT_SCORED_AT_ONCE];
     for (; first < end; first += FT_SCORED_AT_ONCE) {
         const int32_t *rows = sums->holdings->rows + first;
         const int64_t count = FT_MIN(end - first, FT_SCORED_AT_ONCE);
         const ft_batch batch = {.samples = samples, .rows = rows, .count = count};
-        ft_net_score(run->worker->net, model, &batch, losses, predictions);
+        ft_net_score(run->worker->net, model, &batch, losses, predictions, hits);
         for (int64_t i = 0; i < count; i++) {
             while (sums->holdings->start[client + 1] <= first + i)
                 client++;
-            sums->correct[client] += labels && predictions[i] == labels[rows[i]];
-            run->scores->diverged |= !ft_wide_add(&sums->loss[client], losses[i]);
+            sums->correct[client] += hits[i];
+            run->scores->diverged |= !ft_wide_add(
+                &sums->loss[client], (double)losses[i] * ft_target_count(samples, rows[i]));
         }
     }
 }
@@ -97,7 +105,7 @@ static void score_client(ft_run *run, int64_t client, int64_t round) {
         if (start[client] == start[client + 1])
             continue;
         model = model ? model : ft_worker_deploy(run->worker, client, round);
-        if (model == run->global && !ft_recipe_method(run->recipe)->personal_only) {
+        if (model == run->global && scores_global(run)) {
             sums->correct[client] = scores->global[split].correct[client];
             sums->loss[client] = scores->global[split].loss[client];
         } else {
@@ -121,22 +129,23 @@ static const score_sums *deployed(const ft_run *run, int split) {
 }
 
 static const score_sums *global(const ft_run *run) {
-    return ft_recipe_method(run->recipe)->personal_only ? NULL : &run->scores->global[TEST];
+    return scores_global(run) ? &run->scores->global[TEST] : NULL;
 }
 
 // Pooled over the clients from `first` up to `end`.
 static score score_of(const ft_run *run, const score_sums *sums, int64_t first, int64_t end) {
-    const double rows = sums ? sums->holdings->start[end] - sums->holdings->start[first] : 0;
-    if (!sums || rows == 0)
+    if (!sums || sums->holdings->start[end] == sums->holdings->start[first])
         return (score){NAN, NAN};
     int64_t correct = 0;
+    double targets = 0;
     ft_wide loss = 0;
     for (int64_t client = first; client < end; client++) {
         correct += sums->correct[client];
+        targets += (double)sums->targets[client];
         loss += sums->loss[client];
     }
-    return (score){run->dataset.samples.labels ? (double)correct / rows : NAN,
-                   ft_wide_value(loss) / rows};
+    return (score){run->dataset.samples.labels ? (double)correct / targets : NAN,
+                   ft_wide_value(loss) / targets};
 }
 
 static void summarise(const ft_run *run, double *metrics) {
@@ -168,7 +177,7 @@ bool ft_evaluate(ft_run *run, int64_t round) {
     ft_scores *scores = run->scores;
 
     scores->diverged = 0;
-    for (int split = 0; split < HELD_OUT && !ft_recipe_method(run->recipe)->personal_only; split++)
+    for (int split = 0; split < HELD_OUT && scores_global(run); split++)
         score_global(run, &scores->global[split]);
     if (run->pipeline->deploys)
         score_personal(run, round);

@@ -67,6 +67,7 @@ ft_status ft_run_open(ft_run *run, ft_arena *arena, const ft_comm *comm, const f
     run->unpacked = FT_NEW(arena, float, run->parameters);
     run->padding = find_padding(run);
     run->zeros = FT_NEW(arena, float, run->size);
+    run->unstepped = FT_NEW(arena, float, run->size);
     run->sums = ft_alloc_hot(arena, run->size, sizeof(int64_t));
     run->update = FT_NEW(arena, float, run->size);
     run->history = FT_NEW(arena, ft_record, ft_recipe_rounds(request->recipe) + 1);
@@ -99,6 +100,10 @@ ft_status ft_run_set_recipe(ft_run *run, const ft_recipe *recipe, ft_error *erro
                             .model = run->model};
     run->recipe = recipe;
     run->cohorts = NULL;
+    const char *freeze = ft_recipe_train(recipe)->freeze;
+    run->buffers = ft_model_spans(run->arena, run->model, freeze, FT_BUFFERED);
+    run->frozen = ft_model_spans(run->arena, run->model, freeze, FT_FROZEN);
+    ft_net_freeze(run->worker->net, freeze);
     FT_TRY(ft_comm_agree(run->comm, ft_assemble(run->arena, &setup, run, &run->pipeline, error),
                          error));
     ft_pipeline *after = run->pipeline;

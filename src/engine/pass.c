@@ -31,10 +31,13 @@ ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs) {
     pass->steps = epochs == FT_STUDY_LENGTH
                       ? (int64_t)ceil(length * (double)ft_recipe_steps(recipe, client->rows))
                       : epochs * ((client->rows + pass->batch_rows - 1) / pass->batch_rows);
-    pass->position = pass->taken = 0;
+    pass->position = pass->taken = pass->applied = 0;
     memcpy(pass->order, client->row_ids, client->rows * sizeof *pass->order);
-    if (train->momentum != 0)
+    const bool is_adam = ft_adam_of(train->optimizer.items);
+    if (train->momentum != 0 || is_adam)
         memset(pass->velocity, 0, client->size * sizeof *pass->velocity);
+    if (is_adam)
+        memset(pass->squares, 0, client->size * sizeof *pass->squares);
     return pass;
 }
 
@@ -128,6 +131,13 @@ void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient) {
     request.model = model;
     request.gradient = gradient;
     ft_next_gradient(&worker->client, &request);
+    const double clip = ft_recipe_train(worker->run->recipe)->clip;
+    const size_t size = worker->client.size;
+    // The small number is that of PyTorch's clip_grad_norm_.
+    const double factor =
+        isnan(clip) ? 1 : clip / (sqrt(ft_vector_dot(gradient, gradient, size)) + 1e-6);
+    if (factor < 1)
+        ft_vector_combine(gradient, (float)factor, gradient, 0, gradient, size);
 }
 
 static ft_step with_velocity(const ft_pass *pass, ft_step step) {
@@ -136,8 +146,16 @@ static ft_step with_velocity(const ft_pass *pass, ft_step step) {
 }
 
 void ft_pass_apply(ft_pass *pass, float *model, const float *gradient, ft_step step) {
+    const ft_choice *optimizer = ft_recipe_train(pass->worker->run->recipe)->optimizer.items;
     step = with_velocity(pass, step);
-    ft_net_apply(pass->worker->net, model, gradient, &step);
+    if (!ft_adam_of(optimizer)) {
+        ft_net_apply(pass->worker->net, model, gradient, &step);
+        return;
+    }
+    ft_adam adam = ft_adam_step(optimizer, ++pass->applied);
+    adam.first = pass->velocity;
+    adam.second = pass->squares;
+    ft_net_apply_adam(pass->worker->net, model, gradient, &step, &adam);
 }
 
 // The backward pass takes each step itself, layer by layer, while the next batch is fetched.
@@ -161,7 +179,9 @@ static void descend_fused(ft_pass *pass, float *model, ft_step step) {
 void ft_pass_descend(ft_pass *pass, float *model, ft_step step) {
     ft_worker *worker = pass->worker;
     const bool is_wrapped = worker->trains && worker->run->pipeline->wraps_gradients;
-    if (!is_wrapped && !worker->client.poisson_batches)
+    const ft_train_options *train = ft_recipe_train(worker->run->recipe);
+    const bool is_plain = !ft_adam_of(train->optimizer.items) && isnan(train->clip);
+    if (is_plain && !is_wrapped && !worker->client.poisson_batches)
         descend_fused(pass, model, step);
     while (ft_pass_next(pass)) {
         ft_pass_gradient(pass, model, worker->gradient);

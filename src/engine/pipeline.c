@@ -19,6 +19,9 @@ static const struct {
     {FT_KEEPS_CLIENT_DATA, "keeps clients' data in the server's state, and has no `forget` hook"},
     {FT_READS_LEAVERS, "trains on rows after they have left"},
     {FT_ADDS_PRIVACY, "is private"},
+    {FT_ADAPTIVE_STEPS, "scales each coordinate of a step"},
+    {FT_COUPLES_ROWS, "has BatchNorm"},
+    {FT_SHARES_BUFFERS, "sends BatchNorm's statistics to the server"},
 };
 
 void ft_pipeline_fail(ft_pipeline *pipeline, ft_status status, const ft_error *error) {

@@ -64,7 +64,7 @@ typedef struct {
 // For one batch of the list's entries: those at `places`, or else those from `first` on.
 static void predict_batch(const predictor *p, const float *model, const int32_t *places,
                           int64_t first, int64_t end) {
-    int32_t rows[FT_SCORED_AT_ONCE], labels[FT_SCORED_AT_ONCE] = {0};
+    int32_t rows[FT_SCORED_AT_ONCE], labels[FT_SCORED_AT_ONCE] = {0}, hits[FT_SCORED_AT_ONCE] = {0};
     float values[FT_SCORED_AT_ONCE];
     const ft_batch batch = {p->samples, rows, .count = FT_MIN(end - first, FT_SCORED_AT_ONCE)};
     for (int64_t i = 0; i < batch.count; i++)
@@ -72,9 +72,10 @@ static void predict_batch(const predictor *p, const float *model, const int32_t 
     if (p->kind == FT_MARGINS)
         ft_net_margins(p->net, model, &batch, values);
     else
-        ft_net_score(p->net, model, &batch, values, labels);
+        ft_net_score(p->net, model, &batch, values, labels, hits);
     for (int64_t i = 0; i < batch.count; i++)
-        p->all[places ? places[first + i] : first + i] = (ft_prediction){labels[i], values[i]};
+        p->all[places ? places[first + i] : first + i] =
+            (ft_prediction){labels[i], values[i], hits[i], ft_target_count(p->samples, rows[i])};
 }
 
 // Batches are cut by position in the list or in one owner's rows, so that their bits do not depend

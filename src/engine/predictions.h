@@ -7,7 +7,8 @@
 
 typedef struct {
     int32_t label;
-    float value; // the loss; or the margin, and then there is no label
+    float value;           // the loss; or the margin, and then there is no label
+    int32_t hits, targets; // right predictions, and all; a sequence may have many
 } ft_prediction;
 
 typedef enum { FT_LOSSES, FT_MARGINS } ft_prediction_kind;

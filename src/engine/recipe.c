@@ -21,6 +21,13 @@ static const ft_option train_options[] = {
     TRAIN(weighting, FT_WORD, "samples", "samples|uniform", "a client's weight in the mean"),
     TRAIN(exclude, FT_INTEGERS, "", "[0, inf)", "clients dropped from every cohort"),
     TRAIN(replicate, FT_INTEGER, "0", "[0, 1e9]", "changes the batch order and nothing else"),
+    {"optimizer", offsetof(ft_train_options, optimizer), FT_COMPONENTS, "sgd",
+     .help = "how a client steps along a gradient", .kind = &ft_optimizer_kind},
+    {"schedule", offsetof(ft_train_options, schedule), FT_COMPONENTS, "constant",
+     .help = "how the rate changes over the rounds", .kind = &ft_schedule_kind},
+    TRAIN(clip, FT_REAL, "none", "(0, 1e30]", "the largest norm of a batch's gradient"),
+    TRAIN(freeze, FT_NAMES, "", NULL,
+          "tensors that do not train: body, head, or patterns for names"),
     {0}};
 
 static const ft_option evaluate_options[] = {
@@ -100,8 +107,9 @@ int64_t ft_recipe_training_round(const ft_recipe *recipe, int64_t round) {
 ft_step ft_recipe_step(const ft_recipe *recipe, int64_t round) {
     const ft_train_options *train = ft_recipe_train(recipe);
     const double before = (double)FT_MAX(round - 1, 0);
-    const double lr =
-        train->lr * ft_pow(train->lr_decay, before) / (1 + train->lr_inverse_decay * before);
+    const double lr = train->lr * ft_pow(train->lr_decay, before) /
+                      (1 + train->lr_inverse_decay * before) *
+                      ft_schedule_factor(train->schedule.items, FT_MAX(round, 1), train->rounds);
     return (ft_step){.lr = (float)lr,
                      .momentum = (float)train->momentum,
                      .weight_decay = (float)train->weight_decay};
@@ -145,6 +153,9 @@ static ft_status check_train(const ft_recipe *recipe, int64_t clients, ft_error 
     const ft_train_options *train = ft_recipe_train(recipe);
     if (train->steps > 0 && train->epochs != 1)
         return FT_REFUSE(error, "steps", "give epochs or steps, not both");
+    if (train->momentum != 0 && ft_adam_of(train->optimizer.items))
+        return FT_REFUSE(error, "momentum", "momentum is for sgd; give %s its beta1 instead",
+                         train->optimizer.items->component->name);
     if (train->cohort.count > clients)
         return FT_REFUSE(error, "cohort",
                          "a cohort of %" PRId64 " is more than the %" PRId64

@@ -4,6 +4,7 @@
 
 #include "base/choice.h"
 #include "data/partition.h"
+#include "engine/optimizer.h"
 #include "fedtrial/method.h"
 #include "nn/model.h"
 
@@ -15,6 +16,9 @@ typedef struct {
     double lr, lr_decay, lr_inverse_decay, momentum, weight_decay;
     enum { FT_BY_SAMPLES, FT_UNIFORM } weighting;
     ft_integers exclude;
+    ft_choices optimizer, schedule; // one of each
+    double clip;
+    const char *freeze;
 } ft_train_options;
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "data/heterogeneity.h"
 #include "engine/basis.h"
 #include "engine/evaluate.h"
+#include "engine/training.h"
 
 static void describe(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
                      const ft_table *rounds) {
@@ -88,6 +89,7 @@ static void put_initial_model(ft_file *file, const ft_run *run) {
     float *unpacked = FT_NEW(arena, float, run->parameters);
     ft_model_initialise(run->model, run->request->seed, unpacked);
     put_model(file, run, "model/initial", unpacked);
+    ft_model_put_description(arena, file, run->model);
     ft_arena_destroy(arena);
 }
 
@@ -147,6 +149,9 @@ static ft_table summary_table(const ft_run *run, uint64_t model_digest, int64_t 
     *ft_table_add_integers(&table, "resumed_from") = resumed_from;
     if (request->tuned)
         *ft_table_add_texts(&table, "tuned") = request->tuned;
+    const char *policy = ft_statistics_policy(run->recipe, run->model);
+    if (policy)
+        *ft_table_add_texts(&table, "batchnorm") = policy;
     const ft_record last = run->diverged ? ft_record_blank() : run->history[run->round];
     for (int metric = 0; metric < FT_COMMON_METRICS; metric++)
         *ft_table_add_reals(&table, ft_metric_names[metric]) = last.metrics[metric];

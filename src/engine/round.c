@@ -99,6 +99,22 @@ static void reduce(ft_run *run, ft_wide *tallies) {
         ft_exchange_share(&run->exchange, run->members, round->members);
 }
 
+// Whatever the method's step is, buffers move by the plain update and frozen tensors stay.
+static void step_parameters(ft_run *run, const double *numbers) {
+    const ft_span *lists[] = {run->buffers, run->frozen};
+    for (int i = 0; i < FT_COUNT(lists); i++)
+        for (const ft_span *span = lists[i]; span->size; span++) {
+            const size_t at = span->offset;
+            ft_vector_combine(run->unstepped + at, 1, run->global + at, (float)(i == 0),
+                              run->update + at, span->size);
+            memset(run->update + at, 0, span->size * sizeof(float));
+        }
+    ft_method_step(run->pipeline, numbers);
+    for (int i = 0; i < FT_COUNT(lists); i++)
+        for (const ft_span *span = lists[i]; span->size; span++)
+            ft_vector_copy(run->global + span->offset, run->unstepped + span->offset, span->size);
+}
+
 static bool step_server(ft_run *run, const ft_wide *tallies) {
     ft_round *round = &run->pipeline->round;
     FT_RUN_STAGES(run->pipeline, aggregate, round);
@@ -111,7 +127,7 @@ static bool step_server(ft_run *run, const ft_wide *tallies) {
     double numbers[FT_MAX_NUMBERS];
     for (int i = 0; i < FT_MAX_NUMBERS; i++)
         numbers[i] = ft_wide_value(tallies[NUMBERS + i]);
-    ft_method_step(run->pipeline, numbers);
+    step_parameters(run, numbers);
     ft_clear_padding(run, run->global);
     return isfinite(ft_vector_dot(run->global, run->global, run->size));
 }

@@ -27,8 +27,10 @@ struct ft_run {
     uint64_t plugin_files;   // their digest when the run was opened, on the leader
     size_t size, parameters; // floats in a packed vector, and unpacked
     const ft_span *padding;  // the stretches of a vector that stay 0; an empty one ends them
-    const float *zeros;      // a vector
-    bool skips_evaluation;   // it is played only for its state
+    const ft_span *buffers, *frozen; // likewise, under the recipe in use
+    float *unstepped;                // room for a vector, of which only those two are used
+    const float *zeros;              // a vector
+    bool skips_evaluation;           // it is played only for its state
     ft_worker *worker;
     ft_scores *scores;
 

@@ -18,7 +18,8 @@ ft_worker *ft_worker_create(ft_run *run) {
                                       .is_first = i == 0,
                                       .order = FT_NEW(arena, int32_t, all_rows),
                                       .sampled = FT_NEW(arena, int32_t, all_rows),
-                                      .velocity = FT_NEW(arena, float, run->size)};
+                                      .velocity = FT_NEW(arena, float, run->size),
+                                      .squares = FT_NEW(arena, float, run->size)};
     return worker;
 }
 
@@ -33,6 +34,7 @@ static ft_client *bind_member(ft_worker *worker, const ft_member *member, int64_
     worker->requests = worker->samples = worker->loss_rows = 0;
     worker->loss = 0;
     worker->diverged = false;
+    ft_net_discard_statistics(worker->net);
 
     float *state = run->state.clients[member->client].values;
     ft_client *client = &worker->client;
@@ -121,6 +123,17 @@ static void save_state(ft_worker *worker, const float *state) {
     ft_vector_copy(worker->saved, state, size);
 }
 
+// The message is scale (y - w), and for buffers it must come to y - w.
+static void unscale_buffers(const ft_run *run, const ft_client *client) {
+    for (const ft_span *span = run->buffers; client->scale != 1 && client->scale != 0 && span->size;
+         span++) {
+        float *y = client->model + span->offset;
+        ft_vector_combine(y, 1, y, -1, run->global + span->offset, span->size);
+        ft_vector_combine(y, (float)(1 / client->scale), y, 1, run->global + span->offset,
+                          span->size);
+    }
+}
+
 void ft_worker_train(ft_worker *worker, int64_t index, bool is_trial) {
     const ft_run *run = worker->run;
     const ft_round *round = &run->pipeline->round;
@@ -133,6 +146,7 @@ void ft_worker_train(ft_worker *worker, int64_t index, bool is_trial) {
         save_state(worker, state);
     ft_next_train(client);
     client->scale = round->bypasses_method ? 1 : client->scale;
+    unscale_buffers(run, client);
     FT_RUN_STAGES(run->pipeline, message, client);
     if (state)
         ft_vector_copy(state, worker->saved, run->state.size);

@@ -12,10 +12,10 @@ struct ft_pass {
     bool is_first; // pass 0
     bool repeats;  // this batch has had a gradient
     int32_t *order, *sampled;
-    float *velocity;
+    float *velocity, *squares; // the first is also Adam's first moment, and the second its second
     ft_stream shuffle, noise;
     int64_t batch_rows, position; // in this epoch's order
-    int64_t steps, taken;
+    int64_t steps, taken, applied;
     ft_batch batch;
 };
 

@@ -12,10 +12,18 @@ static void combine(ft_server *server) {
                       server->size);
 }
 
+static void declare(void *options, ft_round *round) {
+    (void)options;
+    ft_forbid_facts(round, FT_ADAPTIVE_STEPS, "it divides by the length of SGD's steps");
+}
+
+static const ft_stage stage = FT_STAGE(.declare = declare);
+
 const ft_method ft_fednova = {
     .component = {.name = "fednova",
                   .summary = "FedAvg with each update divided by its number of steps",
                   .paper = "Wang et al., NeurIPS 2020"},
     .train = train,
     .combine = combine,
+    .stage = &stage,
 };

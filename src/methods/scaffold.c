@@ -37,6 +37,14 @@ static void forget(ft_server *server) {
     ft_vector_copy(server->kept[0], server->change, server->size);
 }
 
+static void declare(void *options, ft_round *round) {
+    (void)options;
+    ft_forbid_facts(round, FT_ADAPTIVE_STEPS,
+                    "its control variates are read off the steps, as their mean gradient");
+}
+
+static const ft_stage stage = FT_STAGE(.declare = declare);
+
 const ft_method ft_scaffold = {
     .component = {.name = "scaffold",
                   .summary = "control variates that cancel each client's drift",
@@ -46,6 +54,7 @@ const ft_method ft_scaffold = {
     .reports_change = true,
     .train = train,
     .combine = combine,
+    .stage = &stage,
     .resend = resend,
     .forget = forget,
 };

@@ -48,7 +48,8 @@ static void add_block(const ft_product *p, range m, range n, range k) {
 
 static void finish_block(const ft_product *p, range m, range n) {
     for (int i = 0; i < m.count; i++) {
-        float *c = p->c + (m.first + i) * p->c_pitch + n.first;
+        const size_t row = m.first + i;
+        float *c = p->c + (p->c_rows ? (size_t)p->c_rows[row] : row * p->c_pitch) + n.first;
         for (int j = 0; j < n.count; j++) {
             const float sum = sums[i * n.count + j] + (p->bias ? p->bias[n.first + j] : 0);
             if (p->sums == FT_SUMS_RELU)

@@ -8,18 +8,19 @@ static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     (void)error;
     const int units = (int)((const ft_dense_options *)layer->options)->units;
     layer->out = (ft_shape){1, 1, units};
-    layer->weights = (ft_weights){.units = units, .filter = {1, 1, 0}};
+    layer->weights =
+        (ft_weights){.units = units, .filter = {1, 1, 0}, .has_bias = true, .draw = FT_DRAW_ONES};
     return FT_OK;
 }
 
-static void forward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void forward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     (void)state;
     for (int row = 0; row < pass->rows; row++)
         memcpy(pass->output + row * ft_pitch(layer->out),
                pass->parameters + layer->weights.bias_offset, layer->weights.units * sizeof(float));
 }
 
-static void backward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void backward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     (void)state;
     const size_t pitch = ft_pitch(layer->out);
     if (pass->gradient)

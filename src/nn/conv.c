@@ -1,4 +1,5 @@
-// A square convolution of stride 1. Each row of a filter is padded to a multiple of 16 floats.
+// A square convolution. This file takes those of stride 1, an image at a time, and patches.c the
+// others. Each row of a filter is padded to a multiple of 16 floats.
 #include "nn/conv.h"
 
 #include <string.h>
@@ -7,12 +8,15 @@
 #include "nn/kernels/product.h"
 #include "nn/kernels/rows.h"
 
-typedef struct {
-    int64_t channels, kernel, padding;
-} conv_options;
+// A bias-free convolution on a small image, as in the later stages of a ResNet, has too few
+// positions to fill a product, and many taps that see only padding.
+static bool suits_patches(const ft_conv_options *options, ft_shape in) {
+    return options->stride > 1 ||
+           (!options->bias && (options->kernel < 3 || ft_positions_of(in) < 64));
+}
 
 static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
-    const conv_options *options = layer->options;
+    const ft_conv_options *options = layer->options;
     const int kernel = (int)options->kernel, filters = (int)options->channels;
     const ft_shape in = layer->in, padded = ft_with_border(in, (int)options->padding);
     if (options->padding >= kernel)
@@ -30,18 +34,23 @@ static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
                          "a convolution of a %dx%dx%d input to %d channels needs more than the "
                          "limit of %d values a row",
                          in.channels, in.height, in.width, filters, FT_MAX_ACTIVATIONS);
+    if (suits_patches(options, in)) {
+        layer->type = &ft_patches;
+        return ft_patches.infer_shapes(layer, error);
+    }
     const int line = (int)ft_padded((size_t)kernel * in.channels);
     layer->out = (ft_shape){padded.height - kernel + 1, padded.width - kernel + 1, filters};
     layer->weights = (ft_weights){.units = filters,
                                   .filter = {kernel, kernel, in.channels},
                                   .line = line,
                                   .pitch = kernel * line,
-                                  .dimensions = 4};
+                                  .dimensions = 4,
+                                  .has_bias = options->bias};
     return FT_OK;
 }
 
 static void prepare(const ft_layer *layer, ft_space *space, void *state) {
-    ft_conv_choose(layer, (int)((const conv_options *)layer->options)->padding, state);
+    ft_conv_choose(layer, (int)((const ft_conv_options *)layer->options)->padding, state);
     ft_conv_tabulate(layer, space, state);
 }
 
@@ -100,7 +109,7 @@ static void convolve(const ft_layer *layer, const ft_conv_state *state, const ft
     }
 }
 
-static void forward(const ft_layer *layer, const void *memory, const ft_layer_pass *pass) {
+static void forward(const ft_layer *layer, void *memory, const ft_layer_pass *pass) {
     const ft_conv_state *state = memory;
     const ft_weights *weights = &layer->weights;
     if (!state->uses_planes)
@@ -126,9 +135,10 @@ static void sparse_backward(const ft_layer *layer, const ft_conv_state *state,
     sparse.argmax = state->argmax + row * shape->out_pitch;
     // A patch's row of up to 8 floats fits AVX2's vector, which crosses fewer cache lines.
     const bool narrow = shape->kernel * shape->in.channels <= 8;
-    (narrow ? FT_NARROW_SPARSE : FT_SPARSE)
-        ->backward_weights(shape, &sparse, image_at(state, pass, row),
-                           pass->gradient + layer->weights.offset);
+    if (pass->gradient)
+        (narrow ? FT_NARROW_SPARSE : FT_SPARSE)
+            ->backward_weights(shape, &sparse, image_at(state, pass, row),
+                               pass->gradient + layer->weights.offset);
     if (!pass->input_gradients)
         return;
     const size_t pitch = ft_pitch(layer->in);
@@ -144,7 +154,7 @@ static void full_backward(const ft_layer *layer, const ft_conv_state *state,
                           const ft_layer_pass *pass, int row) {
     const ft_pooled *shape = &state->shape;
     const float *gradients = pass->output_gradients + row * shape->out_pitch;
-    for (int y = 0; y < shape->kernel; y++)
+    for (int y = 0; pass->gradient && y < shape->kernel; y++)
         FT_PRODUCT->multiply(&(ft_product){
             .rows = shape->out.channels,
             .columns = shape->line,
@@ -178,22 +188,24 @@ static void winograd_backward(const ft_layer *layer, const ft_conv_state *state,
     ft_winograd_start_backward(&state->winograd, pass->parameters + layer->weights.offset);
     for (int row = pass->skipped_rows; row < pass->rows; row++) {
         const float *gradients = pass->output_gradients + row * shape->out_pitch;
-        ft_winograd_add_gradient(&state->winograd, image_at(state, pass, row), gradients);
+        if (pass->gradient)
+            ft_winograd_add_gradient(&state->winograd, image_at(state, pass, row), gradients);
         if (!pass->input_gradients)
             continue;
         add_border(state->bordered, gradients, shape->out, shape->kernel - 1 - state->padding);
         ft_winograd_run(&state->winograd.backward, state->bordered, NULL, false,
                         pass->input_gradients + row * ft_pitch(layer->in));
     }
-    ft_winograd_finish_backward(&state->winograd, pass->gradient + layer->weights.offset);
+    if (pass->gradient)
+        ft_winograd_finish_backward(&state->winograd, pass->gradient + layer->weights.offset);
 }
 
-// A convolution is never the head, so it is never frozen while a gradient passes through it.
-static void backward(const ft_layer *layer, const void *memory, const ft_layer_pass *pass) {
+static void backward(const ft_layer *layer, void *memory, const ft_layer_pass *pass) {
     const ft_conv_state *state = memory;
     const ft_pooled *shape = &state->shape;
     const int filters = shape->out.channels, span = shape->kernel * shape->in.channels;
-    for (int row = pass->skipped_rows; row < pass->rows; row++)
+    for (int row = pass->skipped_rows;
+         pass->gradient && layer->weights.has_bias && row < pass->rows; row++)
         FT_ROWS->add_rows(pass->gradient + layer->weights.bias_offset,
                           pass->output_gradients + row * shape->out_pitch, filters,
                           shape->out.height * shape->out.width, filters);
@@ -205,6 +217,8 @@ static void backward(const ft_layer *layer, const void *memory, const ft_layer_p
     else
         for (int row = pass->skipped_rows; row < pass->rows; row++)
             full_backward(layer, state, pass, row);
+    if (!pass->gradient)
+        return;
     // The kernels add whole vectors, which leaves stray sums in the filters' padding.
     float *line = pass->gradient + layer->weights.offset;
     for (int i = 0; span < shape->line && i < filters * shape->kernel; i++, line += shape->line)
@@ -213,7 +227,7 @@ static void backward(const ft_layer *layer, const void *memory, const ft_layer_p
 
 static ft_layer_cost cost(const ft_layer *layer) {
     ft_conv_state state;
-    ft_conv_choose(layer, (int)((const conv_options *)layer->options)->padding, &state);
+    ft_conv_choose(layer, (int)((const ft_conv_options *)layer->options)->padding, &state);
     const ft_pooled *shape = &state.shape;
     const double filters = shape->out.channels, patches = state.patches;
     const double lanes = state.uses_planes ? 1.3 * filters : (double)ft_padded(shape->out.channels);
@@ -226,18 +240,21 @@ static ft_layer_cost cost(const ft_layer *layer) {
 }
 
 static const ft_option options[] = {
-    FT_OPTION(conv_options, channels, FT_INTEGER, NULL, "[1, 4096]", "the number of filters"),
-    FT_OPTION(conv_options, kernel, FT_INTEGER, "5", "[1, 31]", "the side of a filter"),
-    FT_OPTION(conv_options, padding, FT_INTEGER, "0", "[0, 30]",
+    FT_OPTION(ft_conv_options, channels, FT_INTEGER, NULL, "[1, 4096]", "the number of filters"),
+    FT_OPTION(ft_conv_options, kernel, FT_INTEGER, "5", "[1, 31]", "the side of a filter"),
+    FT_OPTION(ft_conv_options, padding, FT_INTEGER, "0", "[0, 30]",
               "zeros added to each edge of the input; less than the kernel"),
+    FT_OPTION(ft_conv_options, stride, FT_INTEGER, "1", "[1, 31]",
+              "pixels from one patch to the next"),
+    FT_OPTION(ft_conv_options, bias, FT_FLAG, "true", NULL, "whether each filter has a bias"),
     {0}};
 
 const ft_layer_type ft_conv = {
     .component = {.name = "conv",
-                  .summary = "a square convolution of stride 1, then ReLU",
+                  .summary = "a square convolution, then ReLU",
                   .options = options,
-                  .options_size = sizeof(conv_options)},
-    .has_relu = true,
+                  .options_size = sizeof(ft_conv_options)},
+    .fuses_relu = true,
     .infer_shapes = infer_shapes,
     .prepare = prepare,
     .state_size = sizeof(ft_conv_state),

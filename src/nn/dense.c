@@ -11,13 +11,15 @@ typedef struct {
 
 static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     (void)error;
-    const int units = (int)((const ft_dense_options *)layer->options)->units;
+    const ft_dense_options *options = layer->options;
+    const int units = (int)options->units;
     layer->out = (ft_shape){1, 1, units};
     layer->weights = (ft_weights){.units = units,
                                   .filter = layer->in,
                                   .line = layer->in.width * layer->in.channels,
                                   .pitch = (int)ft_pitch(layer->in),
-                                  .dimensions = 2};
+                                  .dimensions = 2,
+                                  .has_bias = options->bias};
     return FT_OK;
 }
 
@@ -28,7 +30,7 @@ static void prepare(const ft_layer *layer, ft_space *space, void *memory) {
     state->output_rows = ft_space_steps(space, space->rows, ft_pitch(layer->out));
 }
 
-static void forward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void forward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     (void)state;
     const ft_weights *weights = &layer->weights;
     const ft_dots dots = {.rows = pass->rows,
@@ -62,7 +64,7 @@ static void backward_input(const ft_layer *layer, const dense_state *state,
                                            .c_pitch = layer->weights.pitch});
 }
 
-static void backward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void backward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     const ft_weights *weights = &layer->weights;
     if (pass->input_gradients)
         backward_input(layer, state, pass);
@@ -86,11 +88,12 @@ static void backward(const ft_layer *layer, const void *state, const ft_layer_pa
 
 // A row's gradient is the outer product of its output gradients and its input, with an input of 1
 // for the bias. Its squared norm is therefore the product of theirs.
-static double row_squared_norm(const ft_layer *layer, const ft_layer_pass *pass, int row) {
+static double row_squared_norm(const ft_layer *layer, const ft_layer_pass *pass, int row,
+                               bool weight, bool bias) {
     const float *gradients = pass->output_gradients + row * ft_pitch(layer->out);
     const float *input = pass->input + row * ft_pitch(layer->in);
     return ft_vector_dot(gradients, gradients, layer->weights.units) *
-           (ft_vector_dot(input, input, ft_shape_size(layer->in)) + layer->weights.has_bias);
+           ((weight ? ft_vector_dot(input, input, ft_shape_size(layer->in)) : 0) + bias);
 }
 
 static ft_layer_cost cost(const ft_layer *layer) {
@@ -98,16 +101,17 @@ static ft_layer_cost cost(const ft_layer *layer) {
     return (ft_layer_cost){products, products, products};
 }
 
-static const ft_option options[] = {
+const ft_option ft_dense_table[] = {
     FT_OPTION(ft_dense_options, units, FT_INTEGER, NULL, "[1, 1000000]", "the number of outputs"),
+    FT_OPTION(ft_dense_options, bias, FT_FLAG, "true", NULL, "whether each output has a bias"),
     {0}};
 
 const ft_layer_type ft_dense = {
     .component = {.name = "dense",
-                  .summary = "a fully connected layer, then ReLU",
-                  .options = options,
+                  .summary = "a fully connected layer, then ReLU; in a sequence, at each position",
+                  .options = ft_dense_table,
                   .options_size = sizeof(ft_dense_options)},
-    .has_relu = true,
+    .fuses_relu = true,
     .fuses_step = true,
     .infer_shapes = infer_shapes,
     .prepare = prepare,

@@ -12,12 +12,6 @@ typedef struct {
     float *factors; // laid out like the input
 } dropout_state;
 
-static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
-    (void)error;
-    layer->out = layer->in;
-    return FT_OK;
-}
-
 static void prepare(const ft_layer *layer, ft_space *space, void *state) {
     ((dropout_state *)state)->factors = ft_space_take(space, space->rows * ft_pitch(layer->in));
 }
@@ -27,7 +21,7 @@ static void multiply(float *to, const float *from, const float *factors, size_t 
         to[i] = from[i] * factors[i];
 }
 
-static void forward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void forward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     const size_t pitch = ft_pitch(layer->in);
     if (!pass->noise) {
         memcpy(pass->output, pass->input, pass->rows * pitch * sizeof(float));
@@ -43,7 +37,7 @@ static void forward(const ft_layer *layer, const void *state, const ft_layer_pas
     multiply(pass->output, pass->input, factors, pass->rows * pitch);
 }
 
-static void backward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void backward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     const size_t count = pass->rows * ft_pitch(layer->in);
     if (pass->noise)
         multiply(pass->input_gradients, pass->output_gradients,
@@ -67,7 +61,7 @@ const ft_layer_type ft_dropout = {
                   .paper = "Srivastava et al., JMLR 2014",
                   .options = options,
                   .options_size = sizeof(dropout_options)},
-    .infer_shapes = infer_shapes,
+    .infer_shapes = ft_keep_shape,
     .prepare = prepare,
     .state_size = sizeof(dropout_state),
     .forward = forward,

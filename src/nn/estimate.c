@@ -1,25 +1,31 @@
 // What a model will cost, from its shapes. The rates are those of a server core of about 2024, or
 // of about 2021 for AVX2, since newer servers have AVX-512.
 #include "nn/cpu.h"
-#include "nn/model.h"
-#include "nn/sequential.h"
+#include "nn/trainable.h"
 
-ft_model_cost ft_model_estimate(const ft_model *model, int64_t batch) {
+ft_model_cost ft_model_estimate(const ft_model *model, const char *frozen, int64_t batch) {
     static const double peak[] = {[FT_NO_FMA] = 1e9, [FT_PORTABLE] = 22e9, [FT_NEON] = 22e9,
                                   [FT_BLAS] = 22e9,  [FT_AVX2] = 42e9,     [FT_AVX512] = 115e9};
-    const double row = 3000 + 8.0 * ft_shape_size(model->layers[0].in); // reading it, and its loss
+    const double row = 3000 + 8.0 * ft_shape_size(model->input); // reading it, and its loss
+    ft_arena *arena = ft_arena_create();
+    const ft_trainable trainable = ft_trainable_of(arena, model, frozen);
+    const bool *wanted = trainable.wanted[FT_WHOLE];
     double forward = row, backward = 0;
     for (int i = 0; i < model->count; i++) {
         const ft_layer *layer = &model->layers[i];
         const ft_layer_cost cost = layer->type->cost(layer);
         forward += cost.forward;
-        backward += cost.backward_weights + (layer->weights.offset ? cost.backward_input : 0);
+        backward += ft_layer_trains(&trainable, i) * cost.backward_weights +
+                    wanted[layer->inputs[0]] * cost.backward_input;
     }
     // A step also waits for the parameters to pass through the cache.
-    const double step = 10000 + 11.0 * (double)ft_model_span(model, FT_WHOLE).size;
+    double step = 10000;
+    for (const ft_span *span = trainable.stepped; span->size; span++)
+        step += 11.0 * (double)span->size;
+    ft_arena_destroy(arena);
     const double rate = peak[ft_isa_chosen()];
     return (ft_model_cost){.train_seconds =
                                (forward + backward + step / (double)FT_MAX(batch, 1)) / rate,
                            .score_seconds = forward / rate,
-                           .net_bytes = ft_net_bytes(model)};
+                           .net_bytes = ft_net_bytes(model, batch)};
 }

@@ -1,4 +1,4 @@
-// Group normalisation: y = weight (x - mean) / sqrt(variance + 1e-5) + bias, with one mean and one
+// Group normalisation: y = weight (x - mean) / sqrt(variance + eps) + bias, with one mean and one
 // variance for each group of channels in each row.
 #include <math.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 
 typedef struct {
     int64_t groups;
+    double eps;
 } groupnorm_options;
 
 // Everything is kept by channel, with a group's number repeated for each of its channels.
@@ -26,8 +27,13 @@ static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
             "%d groups do not divide the channels of a %dx%dx%d input (channels x height x width)",
             groups, in.channels, in.height, in.width);
     layer->out = in;
-    layer->weights = (ft_weights){
-        .units = in.channels, .filter = {1, 1, 1}, .line = 1, .pitch = 1, .dimensions = 1};
+    layer->weights = (ft_weights){.units = in.channels,
+                                  .filter = {1, 1, 1},
+                                  .line = 1,
+                                  .pitch = 1,
+                                  .dimensions = 1,
+                                  .has_bias = true,
+                                  .draw = FT_DRAW_ONES};
     return FT_OK;
 }
 
@@ -56,10 +62,11 @@ static void average_groups(ft_shape shape, int members, const float *sums, const
     }
 }
 
-static void forward(const ft_layer *layer, const void *memory, const ft_layer_pass *pass) {
+static void forward(const ft_layer *layer, void *memory, const ft_layer_pass *pass) {
     const groupnorm_state *state = memory;
     const ft_shape shape = layer->in;
     const float *weights = pass->parameters + layer->weights.offset;
+    const float eps = (float)((const groupnorm_options *)layer->options)->eps;
     for (int row = 0; row < pass->rows; row++) {
         const size_t at = row * ft_pitch(shape);
         float *means = state->means + row * shape.channels,
@@ -71,7 +78,7 @@ static void forward(const ft_layer *layer, const void *memory, const ft_layer_pa
         average_groups(shape, state->members, state->second, NULL, scales);
         for (int c = 0; c < shape.channels; c++) {
             // An overflowing variance must not pass for a scale of 0.
-            scales[c] = isinf(scales[c]) ? NAN : 1 / sqrtf(scales[c] + 1e-5F);
+            scales[c] = isinf(scales[c]) ? NAN : 1 / sqrtf(scales[c] + eps);
             state->gain[c] = weights[c] * scales[c];
         }
         const ft_affine map = {means, state->gain, pass->parameters + layer->weights.bias_offset,
@@ -81,7 +88,7 @@ static void forward(const ft_layer *layer, const void *memory, const ft_layer_pa
 }
 
 // With u = x - mean and g = weight dy:  dx = scale (g - mean(g) - u scale^2 mean(g u)).
-static void backward(const ft_layer *layer, const void *memory, const ft_layer_pass *pass) {
+static void backward(const ft_layer *layer, void *memory, const ft_layer_pass *pass) {
     const groupnorm_state *state = memory;
     const ft_shape shape = layer->in;
     const float *weights = pass->parameters + layer->weights.offset;
@@ -93,9 +100,11 @@ static void backward(const ft_layer *layer, const void *memory, const ft_layer_p
                              state->first, state->second);
         average_groups(shape, state->members, state->first, weights, state->shift);
         average_groups(shape, state->members, state->second, weights, state->gain);
-        for (int c = 0; c < shape.channels; c++) {
+        for (int c = 0; pass->gradient && c < shape.channels; c++) {
             pass->gradient[layer->weights.offset + c] += state->second[c] * scales[c];
             pass->gradient[layer->weights.bias_offset + c] += state->first[c];
+        }
+        for (int c = 0; c < shape.channels; c++) {
             state->gain[c] *= -scales[c] * scales[c] * scales[c];
             state->shift[c] *= -scales[c];
             state->weight[c] = weights[c] * scales[c];
@@ -115,6 +124,7 @@ static ft_layer_cost cost(const ft_layer *layer) {
 static const ft_option options[] = {
     FT_OPTION(groupnorm_options, groups, FT_INTEGER, NULL, "[1, 1000000]",
               "the number of groups, which must divide the channels"),
+    FT_OPTION(groupnorm_options, eps, FT_REAL, "1e-5", "(0, 1]", "added to the variance"),
     {0}};
 
 const ft_layer_type ft_groupnorm = {

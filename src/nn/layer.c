@@ -24,3 +24,14 @@ int32_t *ft_space_grid(ft_space *space, ft_shape grid, int start, int by_row, in
     }
     return offsets;
 }
+
+ft_status ft_keep_shape(ft_layer *layer, ft_error *error) {
+    (void)error;
+    layer->out = layer->in;
+    return FT_OK;
+}
+
+ft_layer_cost ft_streaming_cost(const ft_layer *layer) {
+    const double values = FT_MAX(ft_shape_size(layer->in), ft_shape_size(layer->out));
+    return (ft_layer_cost){.forward = 10 * values, .backward_input = 12 * values};
+}

@@ -8,31 +8,54 @@
 #include "nn/samples.h"
 
 enum {
-    FT_MAX_LAYERS = 100,
+    FT_MAX_LAYERS = 5000,
     FT_MAX_PARAMETERS = 250000000, // with their padding
     FT_MAX_ACTIVATIONS = 16000000, // of one layer, for one row
 };
 
 typedef struct ft_layer_type ft_layer_type;
 
+// How weights are drawn. With n inputs and m outputs, the bounds and deviations are PyTorch's.
+typedef enum {
+    FT_DRAW_UNIFORM, // within 1 / sqrt(n) of 0, as is the bias
+    FT_DRAW_XAVIER,  // within sqrt(6 / (n + m)); from here on, the bias is 0
+    FT_DRAW_HE,      // normal, of variance 2 / n
+    FT_DRAW_HE_OUT,  // of variance 2 / m
+    FT_DRAW_NORMAL,  // of variance 1
+    FT_DRAW_ONES,
+} ft_draw;
+
+enum { FT_WEIGHT, FT_BIAS, FT_RUNNING_MEAN, FT_RUNNING_VARIANCE, FT_LAYER_TENSORS };
+
 // Weight (unit, y, x, channel) lies at offset + unit pitch + y line + x filter.channels + channel.
+// If transposed, it lies at offset + ((y filter.width + x) filter.channels + channel) pitch + unit.
 typedef struct {
     int units; // 0 in a layer without parameters
     ft_shape filter;
-    int line, pitch; // floats from one row of a filter to the next, and from one unit to the next
-    int dimensions;  // of PyTorch's tensor: 1 for a scale, 2 for a matrix, 4 for filters
-    bool has_bias;
-    size_t offset, bias_offset, end; // in the flat vector; multiples of 16
+    int line, pitch;
+    int dimensions; // of PyTorch's tensor: 1 for a scale, 2 for a matrix, 4 for filters
+    bool transposed, has_bias, has_buffers;
+    ft_draw draw;
+    int fan_in; // the n of ft_draw, unless 0
+
+    // In the flat vector; multiples of 16. The buffers are a mean and a variance for each unit.
+    size_t offset, bias_offset, buffer_offset, end;
 } ft_weights;
 
+// A node of the model's graph. Value 0 is the row of data, and value i + 1 is layer i's output.
 typedef struct {
     const ft_layer_type *type;
     const void *options;
-    int position; // in the model's list
-    ft_shape in, out;
-    bool relu;
-    bool pooled; // a convolution into which the following max-pool has been fused
+    int inputs[2]; // values; only a type that `joins` has a second
+    int position;  // addresses its random draws
+    ft_shape in, other, out;
+    bool relu;   // the following ReLU has been fused into it,
+    bool pooled; // and after a convolution, also the max-pool after that
     ft_weights weights;
+    const char *names[FT_LAYER_TENSORS];
+    // From a model file: the tensors that never change, and the weight's shape if it is unusual.
+    bool frozen[FT_LAYER_TENSORS];
+    ft_integers weight_shape;
 } ft_layer;
 
 // A chunk of a batch going through one layer. Rows lie ft_pitch() apart, and their values are
@@ -45,17 +68,24 @@ typedef struct {
     int skipped_rows;
     int64_t first_row;      // the chunk's place in its batch
     bool training;          // a backward pass will follow
+    bool batch_statistics;  // BatchNorm uses those of the chunk, which is then the whole batch
     const ft_stream *noise; // NULL turns dropout off
     float *parameters;      // the whole model's; written only when `step` is set
-    const float *input;
+    const float *input, *other;
+    ft_matrix tokens; // the rows of data, in which 0 is padding; no values if they are not tokens
     float *output;
-    const float *output_gradients; // already taken back through the layer's ReLU
-    float *input_gradients;        // NULL when they are not wanted
-    float *gradient;               // the whole model's, added to; NULL if the layer is frozen
-    const ft_step *step;           // see `fuses_step`
+    const float *output_gradients;            // already taken back through the layer's ReLU
+    float *input_gradients, *other_gradients; // NULL when they are not wanted
+    float *gradient;     // the whole model's, added to; NULL if the layer is frozen
+    const ft_step *step; // see `fuses_step`
 } ft_layer_pass;
 
-// Hands out a layer's working memory; without an arena it only counts.
+static inline bool ft_is_padding(const ft_layer_pass *pass, int row, int position) {
+    return pass->tokens.values && position < pass->tokens.width &&
+           pass->tokens.values[row * pass->tokens.stride + position] == 0;
+}
+
+// Hands out a layer's working memory, which starts as zeros. Without an arena it only counts.
 typedef struct {
     ft_arena *arena;
     int rows; // the most in a chunk
@@ -79,36 +109,74 @@ typedef struct {
 
 struct ft_layer_type {
     ft_component component;
-    bool has_relu; // a ReLU follows it
+    bool joins;      // it has two inputs
+    bool fuses_relu; // its forward pass can apply a ReLU
     // If the pass has a `step`, the backward pass updates the weights in place and need not store
     // their gradient. If not, a batch's first chunk overwrites that gradient, so nobody zeroes it.
     // Neither applies to the biases.
     bool fuses_step;
-    // Sets `out` and the shape of the weights, or refuses.
+    // Sets `out` and the shape of the weights, or refuses. It may hand the layer to another type.
     ft_status (*infer_shapes)(ft_layer *layer, ft_error *error);
     // Fills in the state, which is `state_size` bytes. May be NULL.
     void (*prepare)(const ft_layer *layer, ft_space *space, void *state);
     size_t state_size;
-    void (*forward)(const ft_layer *layer, const void *state, const ft_layer_pass *pass);
-    void (*backward)(const ft_layer *layer, const void *state, const ft_layer_pass *pass);
+    void (*forward)(const ft_layer *layer, void *state, const ft_layer_pass *pass);
+    void (*backward)(const ft_layer *layer, void *state, const ft_layer_pass *pass);
+    // Moves the buffers towards the statistics of the last batch, if it has not done so yet. With
+    // NULL parameters it only discards those statistics. May be NULL.
+    void (*update_buffers)(const ft_layer *layer, void *state, float *parameters,
+                           const float *mask);
     ft_layer_cost (*cost)(const ft_layer *layer);
 
     // Shortcuts for clipping and curvature, which otherwise run the backward pass once a row.
-    // The squared norm of one row's gradient of the parameters. May be NULL.
-    double (*row_squared_norm)(const ft_layer *layer, const ft_layer_pass *pass, int row);
+    // The squared norm of one row's gradient of the weight, the bias or both. May be NULL.
+    double (*row_squared_norm)(const ft_layer *layer, const ft_layer_pass *pass, int row,
+                               bool weight, bool bias);
     // In each row, a weight's gradient is one input times one output's gradient. A backward pass
     // on the squares of both then gives the sum of the rows' squared gradients.
     bool has_product_gradients;
 };
 
-extern const ft_layer_type ft_dense, ft_conv, ft_pool, ft_groupnorm, ft_dropout;
+extern const ft_layer_type ft_dense, ft_conv, ft_patches, ft_linear_layer, ft_embedding,
+    ft_positions, ft_recurrence, ft_heads, ft_pool, ft_maxpool, ft_avgpool, ft_average, ft_select,
+    ft_groupnorm, ft_batchnorm, ft_layernorm, ft_dropout, ft_relu, ft_tanh, ft_sigmoid, ft_silu,
+    ft_gelu, ft_add, ft_concat, ft_scale, ft_reshape;
 
 // The head of the model `mean`: it ignores its input, and its biases are its outputs.
 extern const ft_layer_type ft_constant;
 
 typedef struct {
     int64_t units;
-} ft_dense_options;
+    bool bias;
+} ft_dense_options; // also of ft_linear_layer, ft_recurrence and ft_constant
+
+typedef struct {
+    int64_t channels, kernel, padding, stride;
+    bool bias;
+} ft_conv_options;
+
+typedef struct {
+    int64_t heads;
+    bool causal, skip_padding;
+    double dropout;
+} ft_heads_options;
+
+typedef struct {
+    int64_t height, width, channels;
+} ft_reshape_options;
+
+extern const ft_option ft_dense_table[], ft_heads_table[];
+
+// For a type whose output has its input's shape.
+ft_status ft_keep_shape(ft_layer *layer, ft_error *error);
+
+// The cost of a type that makes one cheap pass over its values.
+ft_layer_cost ft_streaming_cost(const ft_layer *layer);
+
+// A sequence is a shape of height 1, but any shape has a position for each pixel.
+static inline int ft_positions_of(ft_shape shape) {
+    return shape.height * shape.width;
+}
 
 static inline int ft_shape_size(ft_shape shape) {
     return shape.height * shape.width * shape.channels;

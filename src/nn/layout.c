@@ -1,20 +1,11 @@
 // The table of a model's tensors, and their packed and unpacked layouts.
 #include <fnmatch.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "nn/graph.h"
 #include "nn/model.h"
-#include "nn/sequential.h"
-
-static size_t weight_count(const ft_weights *weights) {
-    return (size_t)weights->units * ft_shape_size(weights->filter);
-}
-
-static size_t bias_count(const ft_weights *weights) {
-    return weights->has_bias ? weights->units : 0;
-}
 
 ft_span ft_model_span(const ft_model *model, ft_part part) {
     const ft_weights *head = &ft_head(model)->weights;
@@ -33,8 +24,9 @@ bool ft_group_has(const char *group, const ft_tensor *tensor) {
         group += strspn(group, " ");
         length = strcspn(group, ",");
         snprintf(item, sizeof item, "%.*s", (int)length, group);
-        if (strcmp(item, tensor->in_head ? "head" : "body") == 0 ||
-            fnmatch(item, tensor->name, 0) == 0)
+        if (strcmp(item, tensor->in_head ? "head" : "body") == 0 || strcmp(item, "all") == 0 ||
+            (tensor->is_buffer && strcmp(item, "buffers") == 0) ||
+            (tensor->in_norm && strcmp(item, "norms") == 0) || fnmatch(item, tensor->name, 0) == 0)
             return true;
     }
     return false;
@@ -45,6 +37,48 @@ size_t ft_group_parameters(const ft_model *model, const char *group) {
     for (int i = 0; i < model->tensor_count; i++)
         count += ft_group_has(group, &model->tensors[i]) ? model->tensors[i].count : 0;
     return count;
+}
+
+static void copy_group(const ft_model *model, const char *group, const float *from, bool from_slot,
+                       float *to, bool to_slot) {
+    size_t at = 0;
+    for (const ft_tensor *tensor = model->tensors; tensor < model->tensors + model->tensor_count;
+         tensor++) {
+        if (!ft_group_has(group, tensor))
+            continue;
+        memcpy(to + (to_slot ? at : tensor->offset), from + (from_slot ? at : tensor->offset),
+               tensor->size * sizeof *to);
+        at += tensor->size;
+    }
+}
+
+void ft_group_gather(const ft_model *model, const char *group, const float *vector, float *slot) {
+    copy_group(model, group, vector, false, slot, true);
+}
+
+void ft_group_scatter(const ft_model *model, const char *group, const float *slot, float *vector) {
+    copy_group(model, group, slot, true, vector, false);
+}
+
+void ft_group_copy(const ft_model *model, const char *group, const float *from, float *to) {
+    copy_group(model, group, from, false, to, false);
+}
+
+ft_status ft_check_group(const ft_model *model, const char *option, const char *group,
+                         ft_error *error) {
+    ft_arena *arena = ft_arena_create();
+    ft_status status = FT_OK;
+    int count = 0;
+    const char **items = ft_split(arena, group, ',', &count);
+    for (int i = 0; i < count && status == FT_OK; i++)
+        if (ft_group_parameters(model, items[i]) == 0)
+            status = FT_REFUSE(
+                error, option,
+                "'%.200s' matches no tensor; give head, body, or a pattern for names "
+                "such as '%s' and '%s'",
+                items[i], model->tensors[0].name, model->tensors[model->tensor_count - 1].name);
+    ft_arena_destroy(arena);
+    return status;
 }
 
 // Copies a filter whose entry (c, y, x) lies at c by[0] + y by[1] + x by[2] on each side.
@@ -64,13 +98,31 @@ static void copy_filter(ft_shape filter, float *to, const int to_by[3], const fl
         }
 }
 
+// Sixteen units at a time, so that both sides are read and written in whole cache lines.
+static void convert_transposed(const ft_weights *weights, float *to, const float *from,
+                               bool packs) {
+    const size_t area = ft_positions_of(weights->filter), channels = weights->filter.channels;
+    for (size_t first = 0; first < (size_t)weights->units; first += 16)
+        for (size_t i = 0; i < area * channels; i++) {
+            const size_t line = (i % area * channels + i / area) * weights->pitch;
+            for (size_t unit = first; unit < FT_MIN(first + 16, (size_t)weights->units); unit++) {
+                const size_t packed = line + unit, unpacked = unit * area * channels + i;
+                to[packs ? packed : unpacked] = from[packs ? unpacked : packed];
+            }
+        }
+}
+
 static void convert(const ft_model *model, int index, float *to, const float *from, bool packs) {
     const ft_tensor *tensor = &model->tensors[index];
-    const ft_weights *weights = model->owners[index];
+    const ft_weights *weights = &model->layers[model->owners[index].layer].weights;
     if (packs)
         memset(to, 0, tensor->size * sizeof *to);
-    if (tensor->offset == weights->bias_offset) {
+    if (model->owners[index].role != FT_WEIGHT) {
         memcpy(to, from, tensor->count * sizeof *to);
+        return;
+    }
+    if (weights->transposed) {
+        convert_transposed(weights, to, from, packs);
         return;
     }
     const ft_shape filter = weights->filter;
@@ -105,44 +157,53 @@ void ft_model_unpack(const ft_model *model, const float *vector, float *unpacked
                          unpacked + model->tensors[i].first);
 }
 
-static void add_tensor(ft_model *model, const ft_weights *weights, ft_tensor tensor) {
-    tensor.in_head = weights == &ft_head(model)->weights;
-    tensor.first = model->tensor_count ? ft_model_parameters(model) : 0;
-    model->owners[model->tensor_count] = weights;
-    model->tensors[model->tensor_count] = tensor;
-    model->tensor_count += tensor.count > 0;
+static void set_weight_shape(const ft_layer *layer, ft_tensor *tensor) {
+    const ft_shape filter = layer->weights.filter;
+    tensor->dimensions = layer->weights.dimensions;
+    tensor->count *= ft_shape_size(filter);
+    if (tensor->dimensions == 2)
+        tensor->shape[1] = ft_shape_size(filter);
+    if (tensor->dimensions == 4)
+        tensor->shape[1] = filter.channels, tensor->shape[2] = filter.height,
+        tensor->shape[3] = filter.width;
+    if (layer->weight_shape.count > 0) {
+        tensor->dimensions = (int)layer->weight_shape.count;
+        memcpy(tensor->shape, layer->weight_shape.values, tensor->dimensions * sizeof(int64_t));
+    }
 }
 
-void ft_model_list_tensors(ft_arena *arena, ft_model *model) {
-    model->tensors = FT_NEW(arena, ft_tensor, 2 * model->count);
-    model->owners = FT_NEW(arena, const ft_weights *, 2 * model->count);
-    for (int i = 0, number = 0; i < model->count; i++) {
-        const ft_weights *weights = &model->layers[i].weights;
-        if (!weights->units)
-            continue;
-        const ft_shape filter = weights->filter;
-        // Without a bias, the room for one is padding of the weight.
-        const size_t weight_end = weights->has_bias ? weights->bias_offset : weights->end;
-        ft_tensor weight = {.name = ft_format(arena, "%d.weight", number),
-                            .dimensions = weights->dimensions,
+static void list_layer(ft_model *model, int index) {
+    const ft_layer *layer = &model->layers[index];
+    const ft_weights *weights = &layer->weights;
+    // Without a bias, the room for one is padding of the weight.
+    const size_t starts[] = {
+        weights->offset, weights->has_bias ? weights->bias_offset : weights->buffer_offset,
+        weights->buffer_offset, (weights->buffer_offset + weights->end) / 2, weights->end};
+    for (int role = 0; role < FT_LAYER_TENSORS; role++) {
+        ft_tensor tensor = {.name = layer->names[role],
+                            .in_head = index == model->head,
+                            .in_norm = weights->dimensions == 1,
+                            .is_buffer = role >= FT_RUNNING_MEAN,
+                            .dimensions = 1,
                             .shape = {weights->units},
-                            .count = weight_count(weights),
-                            .offset = weights->offset,
-                            .size = weight_end - weights->offset};
-        if (weights->dimensions == 2)
-            weight.shape[1] = ft_shape_size(filter);
-        if (weights->dimensions == 4)
-            weight.shape[1] = filter.channels, weight.shape[2] = filter.height,
-            weight.shape[3] = filter.width;
-        add_tensor(model, weights, weight);
-        add_tensor(model, weights,
-                   (ft_tensor){.name = ft_format(arena, "%d.bias", number++),
-                               .dimensions = 1,
-                               .shape = {weights->units},
-                               .count = bias_count(weights),
-                               .offset = weights->bias_offset,
-                               .size = weights->end - weights->bias_offset});
+                            .first = model->tensor_count ? ft_model_parameters(model) : 0,
+                            .count = weights->units,
+                            .offset = starts[role],
+                            .size = starts[role + 1] - starts[role]};
+        if (tensor.size == 0)
+            continue;
+        if (role == FT_WEIGHT)
+            set_weight_shape(layer, &tensor);
+        model->owners[model->tensor_count] = (ft_tensor_owner){index, role};
+        model->tensors[model->tensor_count++] = tensor;
     }
+}
+
+void ft_model_list_tensors(ft_model *model) {
+    model->tensors = FT_NEW(model->arena, ft_tensor, FT_LAYER_TENSORS * model->count);
+    model->owners = FT_NEW(model->arena, ft_tensor_owner, FT_LAYER_TENSORS * model->count);
+    for (int i = 0; i < model->count; i++)
+        list_layer(model, i);
 }
 
 const ft_tensor *ft_model_tensor(const ft_model *model, int index) {
@@ -154,35 +215,4 @@ const char *ft_tensor_path(ft_arena *arena, const char *group, const ft_tensor *
     for (char *dot = path; (dot = strchr(dot, '.'));)
         *dot = '/';
     return path;
-}
-
-const char *ft_model_loss(const ft_model *model) {
-    return model->loss->component.name;
-}
-
-int ft_model_depth(const ft_model *model) {
-    return model->count;
-}
-
-void ft_model_initialise(const ft_model *model, uint64_t seed, float *unpacked) {
-    if (model->start)
-        memcpy(unpacked, model->start, ft_model_parameters(model) * sizeof *unpacked);
-    else
-        ft_model_draw(model, seed, unpacked);
-}
-
-// Scales start at 1 and their biases at 0; all else is uniform within 1 / sqrt(fan-in) of 0.
-void ft_model_draw(const ft_model *model, uint64_t seed, float *unpacked) {
-    for (int i = 0, number = 0; i < model->count; i++) {
-        const ft_weights *weights = &model->layers[i].weights;
-        if (!weights->units)
-            continue;
-        ft_stream stream = ft_stream_at(seed, "initial model", number++, 0);
-        const double bound = 1 / sqrt(ft_shape_size(weights->filter));
-        const size_t count = weight_count(weights);
-        for (size_t k = 0; k < count + bias_count(weights); k++)
-            *unpacked++ = weights->dimensions == 1
-                              ? (float)(k < count)
-                              : (float)(bound * ((ft_random_bits(&stream) + 0.5) * 0x1p-31 - 1));
-    }
 }

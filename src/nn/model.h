@@ -8,6 +8,7 @@
 #include "fedtrial/step.h"
 #include "nn/loss.h"
 #include "nn/samples.h"
+#include "store/file.h"
 
 extern const ft_kind ft_model_kind, ft_layer_kind;
 
@@ -23,13 +24,22 @@ ft_status ft_model_rebuild(ft_arena *arena, const ft_choice *architecture, const
                            const ft_samples *samples, const char *run_file, const ft_model **model,
                            ft_error *error);
 
-// The file of weights that the options name; empty when they name none.
+// The file of weights that the options name, which may be the model file; empty when there is none.
 const char *ft_model_weights_path(const ft_choice *architecture);
+
+bool ft_keeps_statistics_local(const ft_choice *architecture);
+
+// Refuses a group of tensors of which an item matches none.
+ft_status ft_check_group(const ft_model *model, const char *option, const char *group,
+                         ft_error *error);
+
+// Writes the tensors' names in order and, of a model from a file, all else that rebuilds it.
+void ft_model_put_description(ft_arena *arena, ft_file *file, const ft_model *model);
 
 const char *ft_model_loss(const ft_model *model); // its name
 
-// The number of layers, the head included: 1 when the outputs are linear in the row.
-int ft_model_depth(const ft_model *model);
+// Whether it is one dense layer, or only a bias.
+bool ft_model_is_linear(const ft_model *model);
 
 // A stretch of a packed vector.
 typedef struct {
@@ -38,6 +48,16 @@ typedef struct {
 
 // Both numbers are multiples of 16.
 ft_span ft_model_span(const ft_model *model, ft_part part);
+
+// How a tensor changes in training. Buffers that are frozen count as frozen.
+typedef enum { FT_STEPPED, FT_BUFFERED, FT_FROZEN } ft_tensor_use;
+
+// The stretches whose tensors have that use when the group `frozen` is. An empty one ends them.
+const ft_span *ft_model_spans(ft_arena *arena, const ft_model *model, const char *frozen,
+                              ft_tensor_use use);
+
+// The most rows that the kernels can take at once, as BatchNorm needs them to.
+int64_t ft_model_largest_batch(const ft_model *model);
 
 size_t ft_model_parameters(const ft_model *model); // without padding
 
@@ -58,6 +78,6 @@ typedef struct {
     double net_bytes;     // what ft_net_create takes
 } ft_model_cost;
 
-ft_model_cost ft_model_estimate(const ft_model *model, int64_t batch);
+ft_model_cost ft_model_estimate(const ft_model *model, const char *frozen, int64_t batch);
 
 #endif

@@ -11,7 +11,8 @@ typedef struct {
     const ft_batch *next; // the batch to prefetch, or NULL
     float *parameters;
     float *gradient;      // what the backward pass makes; NULL in scoring
-    bool uses_dropout;    // dropout is on
+    bool is_random;       // dropout and augmentation are on
+    bool couples_rows;    // BatchNorm uses the batch's statistics, unless its buffers are frozen
     bool saves_gradients; // in `saved_gradients`, where they outlast the backward pass
     ft_part part;
     const ft_step *step; // if set, the backward pass updates each layer as it reaches it
@@ -19,22 +20,34 @@ typedef struct {
 
 void ft_forward_chunk(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows);
 
-static inline const float *ft_outputs_of(const ft_net *net, int row) {
-    return net->values[net->model->count] + row * ft_pitch(ft_head(net->model)->out);
+// The outputs for one row, and for one of its positions if each has a label.
+static inline size_t ft_output_offset(const ft_net *net, int row, int position) {
+    const ft_shape out = ft_value_shape(net->model, net->model->count);
+    return row * ft_pitch(out) + (size_t)position * out.channels;
 }
 
-// Where the gradients at a layer's output lie.
+static inline const float *ft_outputs_of(const ft_net *net, int row, int position) {
+    return net->values[net->model->count] + ft_output_offset(net, row, position);
+}
+
+// The label of one prediction; -1 if it has none, and 0 in regression.
+static inline int32_t ft_label_of(const ft_samples *samples, int32_t row, int position) {
+    if (samples->position_labels)
+        return samples->position_labels[(size_t)row * samples->shape.width + position];
+    return samples->labels ? samples->labels[row] : 0;
+}
+
 static inline float *ft_gradients_of(const ft_net *net, const ft_batch_pass *batch_pass,
-                                     int layer) {
-    return batch_pass->saves_gradients ? net->saved_gradients[layer]
-                                       : net->value_gradients[(layer + 1) % 2];
+                                     int value) {
+    return (batch_pass->saves_gradients ? net->saved_gradients : net->value_gradients)[value];
 }
 
-// Sets each row's loss, and the gradients at the outputs to its gradient times `scale`.
+// Sets each row's loss, which is the mean over its labels, and the gradients at the outputs. Those
+// are of each label's loss times `scale`, or at 0 of the row's loss.
 void ft_chunk_losses(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first, int rows,
                      float scale, float *losses);
 
-// The backward traversal, from the head down to the lowest layer of the batch's part. For each
+// The backward traversal, from the outputs down to the lowest layers that train. For each
 // layer `visit` gets the arguments of its backward pass, without `gradient`, and must run that
 // pass.
 typedef void ft_layer_visit(const ft_net *net, const ft_batch_pass *batch_pass, int layer,
@@ -47,7 +60,11 @@ void ft_backward_chunk(const ft_net *net, const ft_batch_pass *batch_pass, int64
 const float *ft_row_gradient(const ft_net *net, int layer, ft_layer_pass pass, int row);
 
 // Runs a layer's backward pass on its saved gradients, and adds to its parameters' gradient.
+// `input` stands in for the layer's own, unless it is NULL.
 void ft_backward_from_saved(const ft_net *net, const ft_batch_pass *batch_pass, int64_t first,
-                            int rows, int layer);
+                            int rows, int layer, const float *input);
+
+// Zeroes a gradient's entries for the tensors that take no steps.
+void ft_clear_unstepped(const ft_net *net, float *gradient);
 
 #endif

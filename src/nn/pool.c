@@ -14,14 +14,14 @@ static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
     return FT_OK;
 }
 
-static void forward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void forward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     (void)state;
     for (int row = 0; row < pass->rows; row++)
         FT_CHANNELS->pool(layer->in, pass->input + row * ft_pitch(layer->in),
                           pass->output + row * ft_pitch(layer->out));
 }
 
-static void backward(const ft_layer *layer, const void *state, const ft_layer_pass *pass) {
+static void backward(const ft_layer *layer, void *state, const ft_layer_pass *pass) {
     (void)state;
     const size_t pitch = ft_pitch(layer->in);
     if (layer->in.height % 2 || layer->in.width % 2) // the last row or column is in no window

@@ -23,16 +23,34 @@ typedef struct {
     int outputs; // classes, or targets in a row
     const int32_t *labels;
     const float *targets;
+
+    // If not 0, a row is a sequence of shape {1, length, 1}. Its values are tokens below this
+    // number, of which 0 is padding.
+    int vocabulary;
+    // If set, a label for each position of each row, or -1 for none. `labels` has each row's last.
+    const int32_t *position_labels;
+
     // If set, it may change each row's values in place, once they are read and scaled.
     void (*edit)(const void *editor, int32_t row, float *values);
     const void *editor;
+    // If set, it then changes the row at random, in training alone.
+    void (*augment)(const void *augmenter, ft_stream stream, float *values);
+    const void *augmenter;
 } ft_samples;
+
+// How many predictions a row is scored on.
+static inline int ft_target_count(const ft_samples *samples, int32_t row) {
+    int count = !samples->position_labels;
+    for (int i = 0; samples->position_labels && i < samples->shape.width; i++)
+        count += samples->position_labels[(size_t)row * samples->shape.width + i] >= 0;
+    return count;
+}
 
 typedef struct {
     const ft_samples *samples;
     const int32_t *rows;
     int64_t count;
-    ft_stream noise; // for dropout
+    ft_stream noise; // for dropout and augmentation
     ft_loss_term term;
 } ft_batch;
 

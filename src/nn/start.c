@@ -5,8 +5,8 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "nn/graph.h"
 #include "nn/model.h"
-#include "nn/sequential.h"
 #include "store/file.h"
 
 typedef struct {
@@ -53,8 +53,9 @@ static ft_status read_tensor(const source *from, const ft_tensor *tensor, float 
 
 // A further layer, or a bias that the model lacks, means that the file is of another model.
 static ft_status refuse_extras(const source *from, const ft_model *model, ft_error *error) {
-    for (int i = 0; i < 2 * (model->count + 1); i++) {
-        const char *name = ft_format(from->arena, "%d.%s", i / 2, i % 2 ? "bias" : "weight");
+    static const char *const roles[] = {"weight", "bias", "running_mean"};
+    for (int i = 0; i < 3 * (model->count + 1); i++) {
+        const char *name = ft_format(from->arena, "%d.%s", i / 3, roles[i % 3]);
         const char *path = ft_tensor_path(from->arena, from->root, &(ft_tensor){.name = name});
         if (ft_group_parameters(model, name) == 0 && ft_has(from->file, path))
             return FT_REFUSE(error, "weights", "%s: the model has no place for /%s", from->path,
@@ -70,19 +71,30 @@ static ft_status read_tensors(ft_arena *scratch, const char *path, bool initial,
     const source from = {scratch, file, path, initial ? "model/initial" : latest};
     for (int i = 0; i < model->tensor_count; i++)
         FT_TRY(read_tensor(&from, &model->tensors[i], values + model->tensors[i].first, error));
-    return refuse_extras(&from, model, error);
+    return model->graph ? FT_OK : refuse_extras(&from, model, error);
 }
 
-ft_status ft_model_read_start(ft_arena *arena, const char *path, bool initial, ft_model *model,
-                              ft_error *error) {
+// What each seed draws afresh does not count, since a stored run's file holds that seed's draw.
+static uint64_t digest_of(const ft_model *model) {
+    if (!model->graph)
+        return ft_digest(0, model->start, ft_model_parameters(model) * sizeof(float));
+    uint64_t digest = ft_digest_text(0, model->graph);
+    for (int i = 0; i < model->tensor_count; i++)
+        if (!ft_is_redrawn(model, i))
+            digest = ft_digest(digest, model->start + model->tensors[i].first,
+                               model->tensors[i].count * sizeof(float));
+    return digest;
+}
+
+ft_status ft_model_read_start(ft_model *model, const char *path, bool initial, ft_error *error) {
     const size_t count = ft_model_parameters(model);
-    float *values = FT_NEW(arena, float, count);
+    float *values = FT_NEW(model->arena, float, count);
     ft_arena *scratch = ft_arena_create();
     const ft_status status = read_tensors(scratch, path, initial, model, values, error);
     ft_arena_destroy(scratch);
     FT_TRY(status);
     model->start = values;
-    model->start_digest = ft_digest(0, values, count * sizeof *values);
+    model->start_digest = digest_of(model);
     return FT_OK;
 }
 

@@ -23,7 +23,7 @@ static const loss_bounds known_losses[] = {
 };
 
 static const loss_bounds *bounds_of(const ft_model *model) {
-    for (int i = 0; ft_model_depth(model) == 1 && i < FT_COUNT(known_losses); i++)
+    for (int i = 0; ft_model_is_linear(model) && i < FT_COUNT(known_losses); i++)
         if (strcmp(known_losses[i].loss, ft_model_loss(model)) == 0)
             return &known_losses[i];
     return NULL;
@@ -36,6 +36,9 @@ static const char *why_no_pooling(const ft_terms *terms) {
         return "a better bound needs train.batch: all";
     if (ft_recipe_steps(terms->setup.recipe, 1) > 1)
         return "a better bound needs one step in a round";
+    const ft_train_options *train = ft_recipe_train(terms->setup.recipe);
+    if (ft_adam_of(train->optimizer.items) || !isnan(train->clip))
+        return "a better bound needs SGD without train.clip";
     if (!terms->is_fedavg)
         return "a better bound needs the plain mean of honest updates in every round";
     return NULL;
@@ -55,8 +58,12 @@ static const char *why_no_certificate(ft_arena *arena, const ft_terms *terms,
                          bounds->gradient * norm);
     if (ft_amount_of(train->cohort, terms->population.clients) < terms->population.clients)
         return "the hidden-state bound needs every client in every round";
-    if (train->lr_decay != 1 || train->lr_inverse_decay != 0)
+    if (train->lr_decay != 1 || train->lr_inverse_decay != 0 ||
+        !ft_choice_is_default(train->schedule.items))
         return "the hidden-state bound needs a constant learning rate";
+    if (train->freeze[0] ||
+        !ft_choice_is_default(ft_recipe_section(terms->setup.recipe, "augment")))
+        return "the hidden-state bound covers neither train.freeze nor augment";
     return NULL;
 }
 
@@ -64,9 +71,9 @@ void ft_choose_clipping(ft_arena *arena, ft_terms *terms) {
     const ft_model *model = terms->setup.model;
     const double radius = terms->options->radius, clip = terms->options->clip;
     const loss_bounds *bounds = bounds_of(model);
-    const bool has_weights = ft_group_parameters(model, "*.weight") > 0;
-    const double norm =
-        sqrt((has_weights ? radius * radius : 0) + (ft_group_parameters(model, "*.bias") > 0));
+    const bool has_weights = ft_model_tensor(model, 0)->dimensions > 1;
+    const double norm = sqrt((has_weights ? radius * radius : 0) +
+                             (!has_weights || ft_model_tensor(model, 1))); // the bias's input is 1
     const double longest = bounds ? bounds->gradient * norm : NAN;
 
     terms->estimates_mean = !has_weights && terms->setup.dataset->samples.labels == NULL;

@@ -21,6 +21,8 @@ static ft_status check_options(const ft_setup *setup, ft_error *error) {
             ft_check_client("retire", options->retire.values[i], setup->partition->clients, error));
     if (options->noise != FT_INPUT_NOISE)
         return FT_OK;
+    if (setup->dataset->samples.vocabulary)
+        return FT_REFUSE(error, "noise", "noise cannot be added to tokens; use noise: gradient");
     if (isnan(options->radius))
         return FT_REFUSE(error, "noise", "input noise needs radius, the largest norm of a record");
     if (options->retire_after > 0)
@@ -51,6 +53,8 @@ static ft_status check_other_stages(ft_declaration *declaration, ft_error *error
     ft_declare_facts(declaration->round, FT_ADDS_PRIVACY);
     ft_forbid_facts(declaration->round, FT_READS_RECORDS | FT_READS_LEAVERS | FT_TRAINS_TWICE,
                     "its accounts charge for one noisy gradient in each step of those who train");
+    ft_forbid_facts(declaration->round, FT_COUPLES_ROWS,
+                    "a record would then change the other rows' gradients; use GroupNorm instead");
     if (isnan(options->epsilon) || recipe->inserted_rounds == 0)
         return FT_OK;
     return ft_blame(FT_REFUSE(error, "epsilon",

@@ -81,6 +81,13 @@ ft_moments ft_over_seeds(const ft_arm_result *arm, const char *column) {
     return summarise(arm, &(ft_measure){.column = column});
 }
 
+const char *ft_arm_text(const ft_arm_result *arm, const char *column) {
+    const char *const *texts = NULL;
+    for (int seed = 0; seed < arm->seeds && !texts; seed++)
+        texts = ft_table_texts(&arm->runs[seed]->summary, column);
+    return texts ? texts[0] : NULL;
+}
+
 ft_moments ft_summary_of(const ft_analysis *analysis, const ft_arm_result *arm,
                          const char *column) {
     for (int m = 0; m < analysis->measure_count; m++)

@@ -1,5 +1,7 @@
 #include "report/compose.h"
 
+#include <string.h>
+
 #include "report/sections.h"
 
 // A setting counts for an arm when it has verdicts and pairs, and has lost no pair to divergence.
@@ -68,22 +70,40 @@ static void add_win_counts(ft_document *document, const ft_analysis *analysis) {
     ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});
 }
 
-// Tuning chooses once for all of an arm's seeds, so the first finished run has the choice.
 static void say_tuned(ft_document *document, const ft_manifest *manifest,
                       const ft_setting_result *setting) {
     const char **items = FT_NEW(document->arena, const char *, manifest->arm_count);
     int count = 0;
     for (const ft_arm_result *arm = setting->arms; arm < setting->arms + manifest->arm_count;
          arm++) {
-        const char *const *tuned = NULL;
-        for (int seed = 0; seed < manifest->seed_count && !tuned; seed++)
-            tuned = ft_table_texts(&arm->runs[seed]->summary, "tuned");
+        const char *tuned = ft_arm_text(arm, "tuned");
         if (tuned)
-            items[count++] = ft_format(document->arena, "%s for %s", tuned[0], arm->name);
+            items[count++] = ft_format(document->arena, "%s for %s", tuned, arm->name);
     }
     if (count > 0)
         FT_SAY(document, FT_BLOCK_NOTE, "Chosen on validation data: %s.",
                ft_join(document->arena, items, count, "; "));
+}
+
+static void say_batchnorm(ft_document *document, const ft_manifest *manifest,
+                          const ft_setting_result *setting) {
+    static const char *const policies[][2] = {
+        {"averaged", "are averaged by the server"},
+        {"local", "stay with each client, so no global model is scored"},
+        {"frozen", "are frozen"}};
+    for (int p = 0; p < FT_COUNT(policies); p++) {
+        const char **names = FT_NEW(document->arena, const char *, manifest->arm_count);
+        int count = 0;
+        for (int a = 0; a < manifest->arm_count; a++) {
+            const char *policy = ft_arm_text(&setting->arms[a], "batchnorm");
+            if (policy && strcmp(policy, policies[p][0]) == 0)
+                names[count++] = setting->arms[a].name;
+        }
+        if (count > 0)
+            FT_SAY(document, FT_BLOCK_NOTE, "BatchNorm's statistics %s: %s.", policies[p][1],
+                   count == manifest->arm_count ? "all arms"
+                                                : ft_join(document->arena, names, count, ", "));
+    }
 }
 
 static void add_opening(ft_document *document, const ft_analysis *analysis) {
@@ -134,6 +154,7 @@ ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_lis
             if ((*part)->print_setting)
                 (*part)->print_setting(&document, analysis, setting);
         say_tuned(&document, manifest, setting);
+        say_batchnorm(&document, manifest, setting);
         for (int a = 0; a < manifest->arm_count; a++)
             ft_say_absent_seeds(&document, manifest, &setting->arms[a]);
     }

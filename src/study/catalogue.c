@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/augment.h"
 #include "incentives/incentives.h"
 #include "methods/methods.h"
 #include "privacy/privacy.h"
@@ -63,6 +64,7 @@ const ft_kind *ft_section_kinds[] = {
     &ft_privacy_kind,
     &game_kind,
     &audit_kind,
+    &ft_augment_kind,
 };
 
 const int ft_section_count = FT_COUNT(ft_section_kinds);

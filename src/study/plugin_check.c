@@ -39,7 +39,8 @@ static size_t field_size(const ft_option *option) {
                                    [FT_PATH] = sizeof(const char *),
                                    [FT_AMOUNT] = sizeof(ft_amount),
                                    [FT_INTEGERS] = sizeof(ft_integers),
-                                   [FT_REALS] = sizeof(ft_reals)};
+                                   [FT_REALS] = sizeof(ft_reals),
+                                   [FT_NAMES] = sizeof(const char *)};
     return (unsigned)option->type < FT_COUNT(sizes) ? sizes[option->type] : 0;
 }
 

@@ -54,11 +54,11 @@ static double forget_score(const double *values) {
                                                 : NAN;
 }
 
-static double accuracy_of(const audit *a, const ft_prediction *predictions, ft_row_list rows) {
-    int64_t correct = 0;
+static double accuracy_of(const ft_prediction *predictions, ft_row_list rows) {
+    int64_t hits = 0, targets = 0;
     for (int64_t i = 0; i < rows.count; i++)
-        correct += predictions[i].label == a->self->round->labels[rows.rows[i]];
-    return rows.count ? (double)correct / (double)rows.count : NAN;
+        hits += predictions[i].hits, targets += predictions[i].targets;
+    return targets ? (double)hits / (double)targets : NAN;
 }
 
 static void score_subject(audit *a, int i, ft_models models) {
@@ -71,9 +71,9 @@ static void score_subject(audit *a, int i, ft_models models) {
     a->models[i] = copy;
     a->test[i] = ft_predict(a->arena, round, models, a->test_rows, FT_LOSSES);
     a->margins[i] = ft_predict(a->arena, round, models, a->self->split.candidates, FT_MARGINS);
-    a->accuracy[i] = accuracy_of(a, a->test[i], a->test_rows);
+    a->accuracy[i] = accuracy_of(a->test[i], a->test_rows);
     a->forget_accuracy[i] = accuracy_of(
-        a, ft_predict(a->arena, round, models, a->forgotten_rows, FT_LOSSES), a->forgotten_rows);
+        ft_predict(a->arena, round, models, a->forgotten_rows, FT_LOSSES), a->forgotten_rows);
     a->lost_accuracy[i] = ft_lost_class_accuracy(&a->stayers, a->test[i]);
     if (a->backdoor)
         a->backdoor_success[i] = ft_backdoor_success(a->backdoor, models);

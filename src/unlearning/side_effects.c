@@ -40,7 +40,7 @@ double ft_lost_class_accuracy(const ft_stayers *stayers, const ft_prediction *pr
 }
 
 typedef struct {
-    int64_t rows, gained, churned;
+    int64_t rows, targets, gained, churned;
     double loss, weight;
 } change;
 
@@ -54,7 +54,8 @@ static change change_of(const ft_stayers *stayers, int64_t client, const ft_pred
         if (stayers->lost[label])
             continue;
         sum.rows++;
-        sum.gained += (after[i].label == label) - (before[i].label == label);
+        sum.targets += after[i].targets;
+        sum.gained += after[i].hits - before[i].hits;
         sum.churned += after[i].label != before[i].label;
         sum.loss += (double)after[i].value - before[i].value;
     }
@@ -73,9 +74,9 @@ void ft_side_effects(ft_arena *arena, const ft_stayers *stayers, const ft_predic
             continue;
         judged[count++] = own;
         if (changes)
-            changes[client] = (double)own.gained / (double)own.rows;
-        sum += (double)own.gained / (double)own.rows;
-        drop = fmax(drop, (double)-own.gained / (double)own.rows);
+            changes[client] = (double)own.gained / (double)own.targets;
+        sum += (double)own.gained / (double)own.targets;
+        drop = fmax(drop, (double)-own.gained / (double)own.targets);
         harmed += own.gained < 0;
         total.rows += own.rows;
         total.churned += own.churned;

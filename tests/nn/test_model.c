@@ -40,7 +40,7 @@ static void named_models_have_their_known_sizes(void **state) {
         assert_int_equal(ft_model_parameters(model), cases[i].whole);
         assert_int_equal(ft_group_parameters(model, "head"), cases[i].head);
         assert_int_equal(ft_group_parameters(model, "body"), cases[i].whole - cases[i].head);
-        const ft_model_cost cost = ft_model_estimate(model, 10);
+        const ft_model_cost cost = ft_model_estimate(model, "", 10);
         assert_true(cost.train_seconds > cost.score_seconds && cost.score_seconds > 0);
         assert_true(cost.net_bytes > 4.0 * cases[i].whole && cost.net_bytes < 64e6);
     }
@@ -151,7 +151,7 @@ static void the_mean_model_is_its_outputs(void **state) {
                 ft_model_parameters(model) == 2);
     assert_string_equal(tensor->name, "0.bias");
     assert_string_equal(ft_model_loss(model), "squared");
-    assert_true(ft_model_depth(model) == 1 && ft_model_start_digest(model) == 0);
+    assert_true(ft_model_is_linear(model) && ft_model_start_digest(model) == 0);
 
     const size_t size = ft_model_span(model, FT_WHOLE).size;
     float *flat = FT_NEW(*state, float, size), *gradient = FT_NEW(*state, float, size), unpacked[2];

@@ -1,5 +1,6 @@
 """Finds a run's global model of any round, in its own files or its parent's."""
 
+import json
 import math
 import operator
 import re
@@ -21,12 +22,27 @@ REMEDY = "`fedtrial verify --repair` sets it aside, and running the study again 
 
 
 def read_weights(folder: Path, round: int | None) -> Weights:
+    return as_state_dict(folder, _read_tensors(folder, round))
+
+
+def as_state_dict(folder: Path, tensors: Weights) -> Weights:
+    """For a model from a file: exactly the keys of the module's own state_dict."""
+    with opening(folder / "run.h5", REMEDY) as file:
+        if "graph" not in file:
+            return tensors
+        graph = json.loads(file["graph"][0])
+        tensors = tensors | {key: file[f"spare/{i}"][:] for i, key in enumerate(graph["spare"])}
+    nothing = np.zeros(0, np.float32)
+    return {key: tensors.get(key, nothing).reshape(shape) for key, shape in graph["keys"]}
+
+
+def _read_tensors(folder: Path, round: int | None) -> Weights:
     if not (folder / "run.h5").exists():
         raise InputError(f"{folder}: no finished run is stored here")
     with opening(folder / "run.h5", REMEDY) as file:
         diverged = int(file["summary/diverged_round"][0])
         last = diverged - 1 if diverged else int(file["rounds/round"][-1])
-        model = _layers(file["model/initial" if round == 0 else "model/final"])
+        model = stored_tensors(file, "model/initial" if round == 0 else "model/final")
     if round is None and not diverged:
         return model
     if round is None or not 0 <= operator.index(round) <= last:
@@ -39,7 +55,11 @@ def read_weights(folder: Path, round: int | None) -> Weights:
     return {key: part.reshape(model[key].shape) for key, part in zip(model, parts, strict=True)}
 
 
-def _layers(group: h5py.Group) -> Weights:
+def stored_tensors(file: h5py.File, name: str) -> Weights:
+    """In the order of a checkpoint's rows. Format 1 has no list of names, and numbered layers."""
+    group = file[name]
+    if "tensors" in file:
+        return {key: group[key.replace(".", "/")][...] for key in file["tensors"].asstr()}
     return {
         f"{layer}.{kind}": group[layer][kind][...]
         for layer in sorted(group, key=int)

@@ -78,6 +78,7 @@ class Results:
         """A run's global model after a round: by default the last, and with 0 the initial model.
 
         The keys are `K.weight` and `K.bias`, where K counts the layers that have parameters.
+        A model from `save_model` has the keys of its module's `state_dict`.
         Raises ValueError if that round's model was not kept.
         """
         if not isinstance(run, str):

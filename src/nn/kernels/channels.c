@@ -90,10 +90,46 @@ static void pool_backward(ft_shape shape, const float *x, const float *y_gradien
             }
 }
 
+INLINE floats pool_window(const ft_window *w, const float *x) {
+    floats top = broadcast(-INFINITY), total = broadcast(0);
+    for (int row = 0; row < w->rows; row++)
+        for (int column = 0; column < w->columns; column++) {
+            const floats value = load(x + row * w->line + column * w->channels);
+            top = maximum(top, value);
+            total += value;
+        }
+    return w->share != 0 ? total * w->share : propagate_nan(top, total);
+}
+
+static void window(const ft_window *w, const float *x, float *y) {
+    for (int c = 0; c < w->channels; c += LANES)
+        store_first(y + c, pool_window(w, x + c), w->channels - c);
+}
+
+static void window_backward(const ft_window *w, const float *x, const float *y_gradients,
+                            float *x_gradients) {
+    for (int c = 0; c < w->channels; c += LANES) {
+        const floats top = pool_window(w, x + c);
+        floats left = load(y_gradients + c); // until the first maximum has taken it
+        for (int row = 0; row < w->rows; row++)
+            for (int column = 0; column < w->columns; column++) {
+                const int at = row * w->line + column * w->channels + c;
+                floats taken = left * w->share;
+                if (w->share == 0) {
+                    taken = select_if_greater(top, load(x + at), broadcast(0), left);
+                    left -= taken;
+                }
+                store_first(x_gradients + at, load(x_gradients + at) + taken, w->channels - c);
+            }
+    }
+}
+
 const ft_channels_kernels THIS_BUILD(ft_channels) = {
     .moments = moments,
     .affine = affine,
     .pool = pool,
     .pool_with_argmax = pool_with_argmax,
     .pool_backward = pool_backward,
+    .window = window,
+    .window_backward = window_backward,
 };

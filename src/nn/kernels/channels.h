@@ -12,6 +12,13 @@ typedef struct {
     bool relu;
 } ft_affine;
 
+// The part of a pooling window that lies inside the image: `rows` by `columns` pixels from `x`.
+typedef struct {
+    int rows, columns, channels;
+    int line;    // floats to a row of the image
+    float share; // of each pixel in an average; 0 takes the maximum
+} ft_window;
+
 // Every buffer may be read 16 floats past its end.
 typedef struct {
     // For each channel, the sums of z and of z (x - centre). A NULL z stands for x - centre.
@@ -28,6 +35,10 @@ typedef struct {
     // window's others.
     void (*pool_backward)(ft_shape shape, const float *x, const float *y_gradients,
                           float *x_gradients);
+    // One output pixel of any pooling. The backward pass adds to the gradients of x.
+    void (*window)(const ft_window *window, const float *x, float *y);
+    void (*window_backward)(const ft_window *window, const float *x, const float *y_gradients,
+                            float *x_gradients);
 } ft_channels_kernels;
 
 extern const ft_channels_kernels FT_BUILDS(ft_channels);

@@ -15,10 +15,6 @@ typedef struct {
     FOR_UNROLLED (m, (t)->height)                                                                  \
         FOR_UNROLLED (v, (t)->width)
 
-INLINE size_t place(const tile *t, size_t pitch, int m, int v) {
-    return FT_MIN(m, t->rows - 1) * pitch + (size_t)v * LANES;
-}
-
 INLINE void sum_tile(tile *t, const ft_product *p, const float *const a[TALL], int column) {
     EACH_SUM (t, m, v)
         t->sum[m][v] = p->bias ? load(p->bias + column + v * LANES) : broadcast(0);
@@ -50,18 +46,21 @@ INLINE void pool_tile(const tile *t, const ft_product *p, int row, int column) {
 }
 
 INLINE void finish_tile(tile *t, const ft_product *p, int row, int column) {
-    const size_t pitch = p->c_pitch;
-    float *c = p->c + row * pitch + column;
+    float *c[TALL];
+    FOR_UNROLLED (m, t->height) {
+        const size_t own = row + FT_MIN(m, t->rows - 1);
+        c[m] = p->c + (p->c_rows ? (size_t)p->c_rows[own] : own * p->c_pitch) + column;
+    }
     if (p->sums == FT_SUMS_ADD) {
         EACH_SUM (t, m, v)
-            t->sum[m][v] += load(c + place(t, pitch, m, v));
+            t->sum[m][v] += load(c[m] + v * LANES);
     } else if (p->sums == FT_SUMS_RELU) {
         EACH_SUM (t, m, v)
             t->sum[m][v] = relu_forward(t->sum[m][v]);
     }
     const int last = p->columns - column - (t->width - 1) * LANES;
     EACH_SUM (t, m, v)
-        store_first(c + place(t, pitch, m, v), t->sum[m][v], v < t->width - 1 ? LANES : last);
+        store_first(c[m] + v * LANES, t->sum[m][v], v < t->width - 1 ? LANES : last);
 }
 
 // A run of tiles, side by side.

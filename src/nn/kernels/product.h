@@ -7,7 +7,7 @@
 
 #include "nn/kernels/isa.h"
 
-// How the sums are written to the result. FT_SUMS_ADD needs a multiple of 16 columns.
+// How the sums are written to the result.
 typedef enum {
     FT_SUMS_SET,
     FT_SUMS_RELU,
@@ -16,7 +16,7 @@ typedef enum {
 } ft_sums;
 
 // sum(m, n) = bias[n] + the sum over k of a[a_rows[m] + a_depth[k]] b[b_depth[k] + n]
-// It goes to c[m c_pitch + n]. b and the bias are read up to a multiple of 16 columns.
+// It goes to c[m c_pitch + n]. b, c and the bias are read up to a multiple of 16 columns.
 typedef struct {
     int rows, columns, depth;
     const float *a, *b;
@@ -25,8 +25,13 @@ typedef struct {
     ft_sums sums;
     float *c;
     size_t c_pitch;
-    int32_t *argmax; // in pooling, laid out like c: the a_rows of each maximum
+    const int32_t *c_rows; // if set, c_rows[m] stands for m c_pitch; not in pooling
+    int32_t *argmax;       // in pooling, laid out like c: the a_rows of each maximum
 } ft_product;
+
+// The same product, cut into blocks that stay in the cache, for operands of any size. The sums are
+// set or added.
+void ft_multiply_in_blocks(const ft_product *product);
 
 // y[m y_pitch + n] = the dot product of row m of x and row n of w. The depth is a multiple of 16.
 typedef struct {

@@ -112,23 +112,6 @@ static void mix(const ft_mixing *matrix, int length, ft_mixed to, ft_mixed from,
         mix_rows(matrix, length, to, from, sums);
 }
 
-// exp(x) for x <= 0, as 2^n exp(r) with |r| <= log(2) / 2. It is 0 below -87.
-INLINE floats exponential(floats x) {
-    const floats shifted = mul_add(x, broadcast(1.44269504F), broadcast(0x1.8p23F)),
-                 n = shifted - 0x1.8p23F;
-    const floats r = mul_add(n, broadcast(2.12194440e-4F), mul_add(n, broadcast(-0.693359375F), x));
-    static const float terms[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F, 1, 1};
-    floats series = broadcast(1.F / 5040);
-    FOR_UNROLLED (i, FT_COUNT(terms))
-        series = mul_add(series, r, broadcast(terms[i]));
-    return select_if_greater(x, broadcast(-87), (floats)((words)series + ((words)shifted << 23)),
-                             broadcast(0));
-}
-
-INLINE floats swap_lanes(floats x, int level) {
-    return shuffle(x, x, lane_numbers() ^ (1 << level));
-}
-
 static float cross_entropy(const float *logits, int classes, int label, float scale,
                            float *gradients) {
     floats top = broadcast(logits[0]), parts[PARTS] = {0};
@@ -147,9 +130,7 @@ static float cross_entropy(const float *logits, int classes, int label, float sc
             store(gradients + n, exponentials);
             parts[part] += exponentials;
         }
-    floats total = fold_parts(parts);
-    FOR_UNROLLED (level, LOG_LANES)
-        total += swap_lanes(total, LOG_LANES - 1 - level);
+    const floats total = sum_lanes(parts);
     for (int n = 0; n < classes; n += LANES) {
         const floats truth = select_lanes(lane_numbers() + n == label, broadcast(1), broadcast(0));
         store(gradients + n, zero_if_negligible((load(gradients + n) / total - truth) * scale));

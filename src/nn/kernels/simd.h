@@ -235,6 +235,31 @@ INLINE void transpose_square(floats square[LANES]) {
     }
 }
 
+// exp(x) for x <= 0, as 2^n exp(r) with |r| <= log(2) / 2. It is 0 below -87.
+INLINE floats exponential(floats x) {
+    const floats shifted = mul_add(x, broadcast(1.44269504F), broadcast(0x1.8p23F)),
+                 n = shifted - 0x1.8p23F;
+    const floats r = mul_add(n, broadcast(2.12194440e-4F), mul_add(n, broadcast(-0.693359375F), x));
+    static const float terms[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F, 1, 1};
+    floats series = broadcast(1.F / 5040);
+    FOR_UNROLLED (i, FT_COUNT(terms))
+        series = mul_add(series, r, broadcast(terms[i]));
+    return select_if_greater(x, broadcast(-87), (floats)((words)series + ((words)shifted << 23)),
+                             broadcast(0));
+}
+
+INLINE floats swap_lanes(floats x, int level) {
+    return shuffle(x, x, lane_numbers() ^ (1 << level));
+}
+
+// The total of a sum's 16 lanes, in every lane.
+INLINE floats sum_lanes(const floats part[PARTS]) {
+    floats total = fold_parts(part);
+    FOR_UNROLLED (level, LOG_LANES)
+        total += swap_lanes(total, LOG_LANES - 1 - level);
+    return total;
+}
+
 INLINE floats square_root(floats x) {
     for (int lane = 0; lane < LANES; lane++)
         x[lane] = sqrtf(x[lane]);

@@ -108,6 +108,8 @@ static void reset_entries(ft_departure *departure, bool at_random) {
         ft_model_initialise(round->model, departure->seed, fresh);
     const ft_tensor *tensor = NULL;
     for (int t = 0; (tensor = ft_model_tensor(round->model, t)); t++) {
+        if (tensor->is_buffer)
+            continue;
         const int64_t size = (int64_t)tensor->count;
         const int64_t taken = rank_entries(chosen, scores + tensor->first,
                                            ft_slot_values(round, "ranking"), order, size);

@@ -1,0 +1,1 @@
+"""Turns a PyTorch module into a model file. Only this folder imports PyTorch."""
