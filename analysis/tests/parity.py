@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from networks import cross_entropy
+from modules import cross_entropy
 from program import ROOT, run
 
 import fedtrial

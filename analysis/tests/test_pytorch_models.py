@@ -7,7 +7,7 @@ pytest.importorskip("torch")
 
 import parity
 import torch
-from networks import Lstm, Transformer, resnet
+from modules import Lstm, Transformer, resnet
 from parity import CLASSES, VOCABULARY, images, sequences
 
 import fedtrial

@@ -10,7 +10,7 @@ pytest.importorskip("torch")
 
 import parity
 import torch
-from networks import Lstm, Transformer, resnet
+from modules import Lstm, Transformer, resnet
 from parity import CLASSES, VOCABULARY, images, sequences
 from program import fedtrial as program
 from torch import nn

@@ -1,11 +1,11 @@
-// What a model will cost, from its shapes. The rates are those of a server core of about 2024, or
-// of about 2021 for AVX2, since newer servers have AVX-512.
+// What a model will cost, from its shapes. The rates, in multiply-adds a second, are those of a
+// server core of about 2023. The newest and the oldest are about twice as fast and as slow.
 #include "nn/cpu.h"
 #include "nn/trainable.h"
 
 ft_model_cost ft_model_estimate(const ft_model *model, const char *frozen, int64_t batch) {
     static const double peak[] = {[FT_NO_FMA] = 1e9, [FT_PORTABLE] = 22e9, [FT_NEON] = 22e9,
-                                  [FT_BLAS] = 22e9,  [FT_AVX2] = 42e9,     [FT_AVX512] = 115e9};
+                                  [FT_BLAS] = 22e9,  [FT_AVX2] = 42e9,     [FT_AVX512] = 62e9};
     const double row = 3000 + 8.0 * ft_shape_size(model->input); // reading it, and its loss
     ft_arena *arena = ft_arena_create();
     const ft_trainable trainable = ft_trainable_of(arena, model, frozen);

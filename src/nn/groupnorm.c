@@ -134,6 +134,7 @@ const ft_layer_type ft_groupnorm = {
                   .paper = "Wu and He, ECCV 2018",
                   .options = options,
                   .options_size = sizeof(groupnorm_options)},
+    .fuses_relu = true,
     .infer_shapes = infer_shapes,
     .prepare = prepare,
     .state_size = sizeof(groupnorm_state),

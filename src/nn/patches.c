@@ -246,7 +246,7 @@ static double taps_along(geometry g, int targets, int sources) {
 
 static ft_layer_cost cost(const ft_layer *layer) {
     const geometry g = geometry_of(layer, false);
-    const double products = 1.25 * taps_along(g, layer->out.height, layer->in.height) *
+    const double products = 1.6 * taps_along(g, layer->out.height, layer->in.height) *
                             taps_along(g, layer->out.width, layer->in.width) * layer->in.channels *
                             (double)ft_padded(layer->out.channels);
     return (ft_layer_cost){products, products, products};

@@ -1,6 +1,7 @@
 """Small data files whose bytes depend on no library's random numbers."""
 
 import hashlib
+import json
 import struct
 
 import h5py
@@ -28,6 +29,31 @@ def write_file(path, shape, train_rows, test_rows):
         file["test/groups/kind"] = noise("groups", test_rows) % 3
 
 
+def write_tokens(path, each_position):
+    with h5py.File(path, "w") as file:
+        for split, count in (("train", 29), ("test", 13)):
+            tokens = 1 + noise(f"{split} tokens", count, 19) % 22
+            tokens *= np.arange(19) < 2 + noise(f"{split} lengths", count, 1) % 20
+            labels = np.where(tokens > 0, tokens.astype(int) % 7, -1)
+            file[f"{split}/tokens"] = tokens
+            file[f"{split}/labels"] = labels if each_position else labels[:, 0]
+
+
+def write_model(path):
+    """A model file with the layers that no study can list."""
+    layers = [
+        {"name": "scale", "inputs": [0], "factor": 2, "shift": -1},
+        {"name": "linear", "inputs": [1], "units": 2, "bias": False, "weight": "mix"},
+        {"name": "concat", "inputs": [2, 0]},
+        {"name": "dense", "inputs": [3], "units": 3, "bias": False, "weight": "head"},
+    ]
+    with h5py.File(path, "w") as file:
+        graph = json.dumps({"input": [3, 17, 18], "layers": layers}).encode()
+        file["graph"] = np.array([graph])
+        for name, shape in (("mix", (2, 3)), ("head", (3, 5 * 17 * 18))):
+            file[f"model/{name}"] = (noise(name, *shape) / 2**13 - 2**-6).astype("f4")
+
+
 def write_idx(folder):
     for split, count in (("train", 50), ("t10k", 23)):
         pixels, labels = pictures(split, count, (28, 28), 10)
@@ -47,5 +73,8 @@ def write_cifar(folder):
 def write_data(folder):
     write_file(folder / "small.h5", (2, 6, 7), 131, 67)
     write_file(folder / "large.h5", (3, 17, 18), 43, 19)
+    write_tokens(folder / "sentences.h5", each_position=False)
+    write_tokens(folder / "letters.h5", each_position=True)
+    write_model(folder / "net.h5")
     write_idx(folder)
     write_cifar(folder)

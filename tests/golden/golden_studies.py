@@ -82,6 +82,35 @@ STACKS = layers(
     winograd=[conv(9, 1), conv(21, 3, 1), conv(13, 5, 2), "pool"],
     pool_first=["pool", {"dropout": 0.1}, conv(7, 3, 2)],
 )
+BLOCK = {"residual": [conv(18, 3, 1) | {"stride": 2}, "batchnorm", "silu", conv(18, 1), "identity"]}
+BLOCK |= {"shortcut": [conv(18, 1) | {"stride": 2, "bias": False}]}
+GRAPHS = layers(
+    block=[
+        conv(5, 3),
+        "tanh",
+        {"maxpool": 3, "stride": 1},
+        BLOCK,
+        "relu",
+        {"avgpool": 2},
+        "average",
+    ],
+    norms=[
+        conv(7, 2),
+        "batchnorm",
+        "sigmoid",
+        "sequence",
+        {"dense": 6},
+        "layernorm",
+        "gelu",
+        "flatten",
+    ],
+)
+ATTENTIVE = [{"embedding": 18}, "positions", {"attention": 3, "dropout": 0.2}, {"lstm": 19}]
+SEQUENCE_MODELS = [
+    {"name": "lstm", "units": 21},
+    {"name": "transformer", "width": 20, "feedforward": 35},
+]
+SHORT = {"partition": {"name": "iid", "clients": 2}, "train": PLAIN | {"rounds": 1}}
 KEPT = {"checkpoint": {"keep": "all"}}
 LOGISTIC = {"data": LINEAR, "model": {"name": "logistic", "bias": False}, "loss": "logistic"}
 QUADRATIC = {"data": MEANS, "partition": "natural", "model": "mean", "loss": "squared"}
@@ -118,6 +147,49 @@ STUDIES = {
         sweep={"train.momentum": [0, 0.5]},  # without it, the step is part of the backward pass
         train=PLAIN | {"rounds": 1, "weight_decay": 0.001},
         **LARGE_IMAGES,
+    ),
+    "graphs": study(
+        "model",
+        [
+            "resnet8",
+            "resnet20",
+            "resnet18",
+            *GRAPHS,
+            *SEQUENCE_MODELS,
+            *labelled(
+                batch={"resnet8": "batch", "init": "he"},
+                local={"resnet8": "batch", "init": "xavier", "statistics": "local"},
+            ),
+        ],
+        train=PLAIN | {"rounds": 1, "lr": 0.005},
+        augment=[{"crop": 2}, "flip"],
+        **LARGE_IMAGES,
+    ),
+    "sentences": study(
+        "model",
+        [*SEQUENCE_MODELS, *layers(attentive=[*ATTENTIVE, "select"])],
+        sweep={"method": ["fedavg", "dp-sgd"]},
+        data={"name": "file", "path": "sentences.h5"},
+        **SHORT,
+    ),
+    "letters": study(
+        "model",
+        SEQUENCE_MODELS,
+        data={"name": "file", "path": "letters.h5"},
+        forget={"client": 1},
+        unlearn="reset",
+        **SHORT,
+    ),
+    "model-file": study("model", [{"name": "file", "path": "net.h5"}], **LARGE_IMAGES),
+    "optimisers": study(
+        "train",
+        labelled(
+            adam=PLAIN | {"optimizer": "adam", "weight_decay": 0.1, "schedule": {"step": [1]}},
+            adamw=PLAIN | {"optimizer": "adamw", "weight_decay": 0.1, "clip": 0.3},
+            cosine=PLAIN
+            | {"rounds": 5, "schedule": {"cosine": 0.1, "warmup": 2}, "freeze": "0.weight"},
+        ),
+        method="fedprox",
     ),
     "losses": study(
         "loss",

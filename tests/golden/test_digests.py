@@ -61,6 +61,10 @@ def test_every_component_has_a_pin(computed):
             chosen = (defaults | options).items()
             used |= {(kind, each.get("name")) for kind, each in chosen if isinstance(each, dict)}
             used |= {("layer", layer["name"]) for layer in options["model"].get("layers", [])}
+            used |= {(kind, options["train"][kind]["name"]) for kind in ("optimizer", "schedule")}
+            used |= {
+                ("augmentation", s["name"]) for s in options.get("augment", {}).get("steps", [])
+            }
     assert {("method", "fedavg"), ("layer", "conv")} < listed
     assert listed - used == NEVER_RUN
 

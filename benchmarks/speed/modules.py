@@ -1,14 +1,15 @@
 """The named models in PyTorch, written from their papers, with tensors in fedtrial's order."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
 
 class Block(nn.Module):
-    def __init__(self, inputs, outputs, norm):
+    def __init__(self, inputs: int, outputs: int, norm: Callable[[int], nn.Module]) -> None:
         super().__init__()
         stride = outputs // inputs
         self.first = nn.Sequential(
@@ -21,14 +22,16 @@ class Block(nn.Module):
                 nn.Conv2d(inputs, outputs, 1, stride, bias=False), norm(outputs)
             )
 
-    def forward(self, x):
+    def forward(self, x: Tensor) -> Tensor:
         y = self.second(self.first(x))
         y += self.shortcut(x)
         return y.relu_()
 
 
-def resnet(depth, classes, norm="group"):
-    norm = nn.BatchNorm2d if norm == "batch" else lambda channels: nn.GroupNorm(2, channels)
+def resnet(depth: int, classes: int, kind: str = "group") -> nn.Module:
+    def norm(channels: int) -> nn.Module:
+        return nn.BatchNorm2d(channels) if kind == "batch" else nn.GroupNorm(2, channels)
+
     width, stages, blocks = {8: (16, 3, 1), 20: (16, 3, 3), 18: (64, 4, 2)}[depth]
     stem = [nn.Conv2d(3, width, 3, 1, 1, bias=False), norm(width), nn.ReLU(True)]
     if depth == 18:
@@ -41,14 +44,16 @@ def resnet(depth, classes, norm="group"):
 
 
 class Lstm(nn.Module):
-    def __init__(self, vocabulary, classes, each_position, units=256):
+    def __init__(
+        self, vocabulary: int, classes: int, each_position: bool, units: int = 256
+    ) -> None:
         super().__init__()
         self.embedding = nn.Embedding(vocabulary, 8)
         self.lstm = nn.LSTM(8, units, 2, batch_first=True)
         self.head = nn.Linear(units, classes)
         self.each_position = each_position
 
-    def forward(self, tokens):
+    def forward(self, tokens: Tensor) -> Tensor:
         states, _ = self.lstm(self.embedding(tokens))
         if not self.each_position:
             states = states[torch.arange(len(tokens)), (tokens != 0).sum(1) - 1]
@@ -56,21 +61,29 @@ class Lstm(nn.Module):
 
 
 class Attending(nn.Module):
-    def __init__(self, width, feedforward):
+    def __init__(self, width: int, feedforward: int) -> None:
         super().__init__()
         self.first_norm = nn.LayerNorm(width)
         self.attention = nn.MultiheadAttention(width, 4, batch_first=True)
         self.second_norm = nn.LayerNorm(width)
         self.up, self.down = nn.Linear(width, feedforward), nn.Linear(feedforward, width)
 
-    def forward(self, x, **masks):
+    def forward(self, x: Tensor, **masks: Tensor | None) -> Tensor:
         normed = self.first_norm(x)
         x = x + self.attention(normed, normed, normed, need_weights=False, **masks)[0]
         return x + self.down(functional.gelu(self.up(self.second_norm(x))))
 
 
 class Transformer(nn.Module):
-    def __init__(self, vocabulary, length, classes, each_position, width=128, feedforward=512):
+    def __init__(
+        self,
+        vocabulary: int,
+        length: int,
+        classes: int,
+        each_position: bool,
+        width: int = 128,
+        feedforward: int = 512,
+    ) -> None:
         super().__init__()
         self.embedding, self.positions = (
             nn.Embedding(vocabulary, width),
@@ -80,7 +93,7 @@ class Transformer(nn.Module):
         self.norm, self.head = nn.LayerNorm(width), nn.Linear(width, classes)
         self.each_position = each_position
 
-    def forward(self, tokens):
+    def forward(self, tokens: Tensor) -> Tensor:
         length, padding = tokens.shape[1], tokens == 0
         later = torch.ones(length, length, dtype=torch.bool).triu(1) if self.each_position else None
         x = self.embedding(tokens) + self.positions(torch.arange(length))
@@ -92,5 +105,5 @@ class Transformer(nn.Module):
         return self.head(x)
 
 
-def cross_entropy(logits, labels):
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return functional.cross_entropy(logits.flatten(0, -2), labels.flatten(), ignore_index=-1)
