@@ -4,6 +4,7 @@ project(fedtrial VERSION 0.1.0 LANGUAGES C)
 option(FEDTRIAL_WERROR "Treat compiler warnings as errors" OFF)
 option(FEDTRIAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FEDTRIAL_FUZZ "Build the libFuzzer targets, with the sanitizers; needs Clang" OFF)
+set(FEDTRIAL_MPI ON CACHE STRING "Use MPI: ON, OFF, or AUTO for where it is installed")
 option(BUILD_TESTING "Build the tests, which need cmocka" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,12 +14,13 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_XOPEN_SOURCE=700 _DEFAULT_SOURCE)
 # Only the kernels may fuse a multiply and an add, so that other code has one result everywhere.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -ffp-contract=off -fno-math-errno)
+                    -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
 if(FEDTRIAL_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -47,6 +49,11 @@ set(FEDTRIAL_FOLDERS base comm store stats nn data engine methods report robustn
 foreach(folder IN LISTS FEDTRIAL_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()
+
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+  return()
+endif()
 
 add_subdirectory(benchmarks/speed)
 

@@ -5,7 +5,7 @@ set(shared ${CMAKE_INSTALL_DATADIR}/fedtrial)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/fedtrial)
 
 # Libraries from modules or conda are then found without LD_LIBRARY_PATH.
-set_target_properties(fedtrial PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(fedtrial fedtrial_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # What a plug-in links: only headers and flags, since its calls are bound when it is loaded.
 add_library(plugin INTERFACE)
@@ -14,6 +14,7 @@ target_compile_options(plugin INTERFACE -ffp-contract=off)
 target_link_libraries(plugin INTERFACE m)
 
 install(TARGETS fedtrial plugin EXPORT fedtrial INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS fedtrial_library DESTINATION ${CMAKE_INSTALL_LIBDIR}/fedtrial)
 install(EXPORT fedtrial NAMESPACE fedtrial:: FILE fedtrialConfig.cmake DESTINATION ${package})
 write_basic_package_version_file(fedtrialConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/fedtrialConfigVersion.cmake DESTINATION ${package})
@@ -32,7 +33,7 @@ install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY results TYPE DOC FILES_MATCHING PATTERN *.md REGEX "/results/[^/.]+$" EXCLUDE)
 
 install(DIRECTORY benchmarks/studies examples DESTINATION ${shared}
-        FILES_MATCHING REGEX "\\.(yaml|c)$" PATTERN CMakeLists.txt
+        FILES_MATCHING REGEX "\\.(yaml|c|py)$" PATTERN CMakeLists.txt
         REGEX "/(build[^/]*|results)$" EXCLUDE)
 
 file(RELATIVE_PATH program ${CMAKE_INSTALL_FULL_DATADIR}/fedtrial/jobs

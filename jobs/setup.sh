@@ -85,13 +85,18 @@ need_libraries() {
     need mpirun openmpi-bin has mpirun
 }
 
-need_test_tools() {
-    need cmocka libcmocka-dev pkg-config --exists cmocka
+need_python() {
     need "Python 3.10 or later, with venv" "python3 python3-venv ca-certificates" \
         python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))'
+}
+
+need_test_tools() {
+    need cmocka libcmocka-dev pkg-config --exists cmocka
+    need_python
     # Nobody's own machine should get Slurm's daemons unasked: there its tests are skipped.
     if [[ ${CI:-} == true ]]; then
         local PATH=$PATH:/usr/sbin
+        need Fashion-MNIST dataset-fashion-mnist test -d /usr/share/datasets/fashion-mnist
         need ip iproute2 has ip
         need slurmctld slurmctld has slurmctld
         need slurmd slurmd has slurmd
@@ -178,15 +183,19 @@ list_skipped() {
          }' "$1"
 }
 
+# mpirun listens on every interface whatever it is told, so where this user may, the command gets a
+# network that has only loopback.
+on_loopback() {
+    local alone=(unshare --net sh -c 'ip link set lo up && exec "$@"' -)
+    "${alone[@]}" true &>/dev/null || alone=()
+    "${alone[@]}" "$@"
+}
+
 # run_tests FOLDER [CTEST OPTION]... runs one test more than there are cores, as many wait on MPI.
 run_tests() (
     cd "$1" || exit
-    # mpirun listens on every interface whatever it is told, so where this user may, the tests get
-    # a network that has only loopback.
-    local alone=(unshare --net sh -c 'ip link set lo up && exec "$@"' -)
-    "${alone[@]}" true &>/dev/null || alone=()
     local status=0
-    "${alone[@]}" ctest --output-on-failure --no-tests=error --parallel $(($(count_cores) + 1)) \
+    on_loopback ctest --output-on-failure --no-tests=error --parallel $(($(count_cores) + 1)) \
         "${@:2}" || status=$?
     list_skipped Testing/Temporary/LastTest.log
     return $status

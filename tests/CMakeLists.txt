@@ -76,7 +76,7 @@ endfunction()
 
 ft_python_tests(program ${CMAKE_CURRENT_SOURCE_DIR} MODULES h5py numpy pandas pytest scipy yaml)
 ft_python_tests(analysis ${PROJECT_SOURCE_DIR}/analysis/tests
-                MODULES h5py matplotlib numpy pandas pooch pyarrow pytest scipy tqdm yaml)
+                MODULES cloudpickle h5py matplotlib nbclient numpy pandas pooch pyarrow pytest scipy tqdm yaml)
 
 # It mostly waits for Slurm, so it starts first.
 if(TEST program.jobs.slurm)

@@ -1,36 +1,30 @@
-"""Runs the code cells of every notebook, in this process."""
+"""Executes every notebook in a Jupyter kernel."""
 
-import ast
-import json
 import os
 from pathlib import Path
 
+import nbformat
 import program
 import pytest
-from matplotlib.figure import Figure
+from nbclient import NotebookClient
 
-NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-
-
-def run_cell(source, names):
-    """Returns what Jupyter would show: the value of a last expression."""
-    tree = ast.parse(source)
-    last = tree.body.pop() if isinstance(tree.body[-1], ast.Expr) else None
-    exec(compile(tree, "cell", "exec"), names)
-    return last and eval(compile(ast.Expression(last.value), "cell", "eval"), names)
+ANALYSIS = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ANALYSIS / "notebooks").glob("*.ipynb"))
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_runs_and_draws(path, tmp_path, monkeypatch):
-    folder = Path(program.PROGRAM).resolve().parent
-    for name, value in program.ENVIRONMENT.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    probe = program.write_study(tmp_path / "probe.yaml", "data: {name: fashion-mnist, limit: 500}")
+    if program.fedtrial("plan", probe, status=None).returncode:
+        pytest.skip("Fashion-MNIST is not installed")
+    monkeypatch.setenv("FEDTRIAL_PROGRAM", program.PROGRAM)
+    monkeypatch.setenv("PYTHONPATH", str(ANALYSIS), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
-    cells = [c for c in json.loads(path.read_bytes())["cells"] if c["cell_type"] == "code"]
-    assert not any(cell["outputs"] or cell["execution_count"] for cell in cells)
-    names = {}
-    shown = [run_cell("".join(cell["source"]), names) for cell in cells]
-    pictures = [each._repr_png_() for each in shown if isinstance(each, Figure)]
-    assert pictures
-    assert all(picture.startswith(b"\x89PNG") for picture in pictures)
+    notebook = nbformat.read(path, as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in cells)
+    NotebookClient(notebook, kernel_name="python3").execute()
+    shown = [output.get("data", {}) for cell in cells for output in cell.outputs]
+    assert any("image/png" in each for each in shown)
+    summary = next(each["text/html"] for each in shown if "text/html" in each)
+    assert "<table" in summary and "Too few seeds" not in summary

@@ -50,6 +50,7 @@ class Bench:
     core: int
     repeats: int
     peak_gflops: float = math.nan
+    flags: tuple[str, ...] = ()  # for every run
 
     def data(self, case: Case) -> Path:
         return data_file(case, self.source, self.folder)
@@ -76,7 +77,7 @@ class Bench:
         command = [
             *(launcher if ranks > 1 else pinned(self.core)),
             *(sys.executable, "-IS", str(HERE / "resident.py"), str(log)),
-            *(self.program, "run", str(study), "--out", str(out), *flags),
+            *(self.program, "run", str(study), "--out", str(out), *self.flags, *flags),
         ]
         start = time.perf_counter()
         output(command)

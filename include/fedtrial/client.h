@@ -62,6 +62,7 @@ FT_API void ft_pass_descend(ft_pass *pass, float *model, ft_step step);
 
 // Or one batch at a time: move to the next, take gradients on it, and step along any direction.
 FT_API bool ft_pass_next(ft_pass *pass);
+FT_API const int32_t *ft_pass_rows(const ft_pass *pass, int64_t *count); // of the current batch
 FT_API void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient);
 FT_API void ft_pass_apply(ft_pass *pass, float *model, const float *gradient, ft_step step);
 

@@ -6,6 +6,8 @@
 
 #include "fedtrial/round.h"
 
+FT_API void ft_get_message(ft_round *round, int64_t member, float *message);
+
 // With n members, products[i n + j] = <m_i, m_j>. If `extra` is not NULL, it counts as m_n.
 FT_API void ft_gram_matrix(ft_round *round, const float *extra, double *products);
 

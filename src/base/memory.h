@@ -6,4 +6,7 @@
 // in tests.
 double ft_memory_limit(const char *root);
 
+// The processors that this process may use. A container's quota can be far below those it sees.
+int ft_count_cores(void);
+
 #endif

@@ -279,6 +279,8 @@ ft_status ft_yaml_read(ft_arena *arena, const char *path, ft_node *root, ft_erro
     if (size > FT_YAML_MAX_BYTES)
         return FT_FAIL(error, FT_BAD_INPUT, "%s: larger than the limit of %d MiB", path,
                        FT_YAML_MAX_BYTES >> 20);
-    const ft_place origin = {path, ft_path_folder(arena, path), 1, 1};
+    // A file that is handed over open lies in no folder.
+    const bool is_open = strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+    const ft_place origin = {path, is_open ? "." : ft_path_folder(arena, path), 1, 1};
     return ft_yaml_parse(arena, text, size, origin, root, error);
 }

@@ -4,18 +4,37 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/option.h"
 #include "base/text.h"
 
-enum { OUT, SET, SHARD, RANKS_PER_RUN, TIME_LIMIT, FROM, FORMAT, ROUNDS, REPAIR, PLUGIN, FLAGS };
+enum {
+    OUT,
+    SET,
+    SHARD,
+    PROCESSES,
+    RANKS_PER_RUN,
+    TIME_LIMIT,
+    FROM,
+    CLIENT,
+    FORMAT,
+    ROUNDS,
+    REPAIR,
+    PLUGIN,
+    FLAGS
+};
 
 static const struct {
     const char *name, *value, *help;
 } flag_table[FLAGS] = {
     [OUT] = {"out", "PATH",
-             "the results' folder (a study's is results/<its file's name>); for solve, a file"},
+             "the results' folder (a study's is results/<its file's name>); for solve and predict, "
+             "a file"},
     [SET] = {"set", "KEY=VALUE", "changes a key of the study, as in train.lr=0.1; may be repeated"},
     [SHARD] = {"shard", "I/N", "does one of N parts of the study; I counts from 0 or from 1"},
+    [PROCESSES] = {"processes", "N",
+                   "without mpirun or srun: starts N ranks here, or with all one a core"},
+    [CLIENT] = {"client", "N", "the client whose deployed model is written"},
     [RANKS_PER_RUN] = {"ranks-per-run", "N",
                        "ranks that share a run; by default, what ends soonest"},
     [TIME_LIMIT] = {"time-limit", "TIME",
@@ -25,7 +44,8 @@ static const struct {
                 "text (the default) or csv; for a report, also markdown or latex"},
     [ROUNDS] = {"rounds", "N", "rounds of each run to compute again (2); 0 only reads the files"},
     [REPAIR] = {"repair", NULL, "sets damaged files aside, for `run` to replace"},
-    [PLUGIN] = {"plugin", "FILE", "loads components of your own from a .so file; may be repeated"},
+    [PLUGIN] = {"plugin", "FILE",
+                "loads components of your own from a .so or .py file; may be repeated"},
 };
 
 static int flag_named(const char *name) {
@@ -122,6 +142,13 @@ static ft_status read_flag(ft_arena *arena, int flag, const char *text, ft_argum
         return text[0] ? FT_OK : FT_FAIL(error, FT_BAD_INPUT, "--plugin takes a path");
     case SHARD:
         return read_shard(arena, text, &arguments->launch, error);
+    case PROCESSES:
+        arguments->processes = ft_count_cores();
+        return ft_same_name(text, "all")
+                   ? FT_OK
+                   : read_count(arena, flag, "[1, 4096]", text, &arguments->processes, error);
+    case CLIENT:
+        return read_count(arena, flag, "[0, 1e9]", text, &arguments->client, error);
     case RANKS_PER_RUN:
         return read_count(arena, flag, "[1, 1e6]", text, &arguments->launch.group_size, error);
     case TIME_LIMIT:
@@ -155,6 +182,7 @@ ft_status ft_arguments_read(ft_arena *arena, int count, char **words, const char
                                 .plugins = FT_NEW(arena, const char *, count),
                                 .launch.shards = 1,
                                 .time_limit = INFINITY,
+                                .client = -1,
                                 .rounds = 2};
     enum { WORD = 1, FIRST_FLAG = 256 };
     int known = 0;

@@ -17,6 +17,7 @@ typedef struct {
     double time_limit; // in seconds; infinite when there is none
     ft_report_format format;
     int rounds;
+    int processes, client; // 0 and -1 when they are not given
     bool repair, help;
 } ft_arguments;
 

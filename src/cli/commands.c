@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "engine/deployed.h"
 #include "nn/cpu.h"
 #include "study/folder.h"
 #include "study/report_parts.h"
@@ -139,4 +140,21 @@ ft_status ft_verify_command(ft_arena *arena, const ft_comm *world, const ft_argu
     (void)arena;
     FT_TRY(choose_kernels(world, error));
     return ft_verify(arguments->words[0], arguments->rounds, arguments->repair, stdout, error);
+}
+
+ft_status ft_predict_command(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
+                             ft_error *error) {
+    const char *folder = arguments->words[0];
+    if (!arguments->out || ft_path_exists(arguments->out))
+        return FT_FAIL(error, FT_BAD_INPUT, "predict needs --out FILE, which must not exist yet");
+    FT_TRY(choose_kernels(world, error));
+    ft_stored stored;
+    ft_request request;
+    FT_TRY(ft_stored_read(arena, folder, &stored, error));
+    if (stored.end == 0)
+        return FT_FAIL(error, FT_BAD_INPUT, "%s: the run has not finished, or has diverged",
+                       folder);
+    FT_TRY(
+        ft_stored_request(arena, folder, &stored, &(ft_loaded_dataset *){NULL}, &request, error));
+    return ft_write_deployed(arena, &request, arguments->client, arguments->out, error);
 }

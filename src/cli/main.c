@@ -1,125 +1,36 @@
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "engine/provenance.h"
-#include "study/plugin.h"
-#include "study/stop.h"
+#include "cli/dispatch.h"
 
-typedef struct {
-    const char *name, *operands, *summary, *flags;
-    int fewest, most;                      // operands
-    enum { ALONE, PARALLEL, TRAINS } mode; // one that trains stops at a checkpoint when signalled
-    ft_command *run;
-} command;
-
-static const command commands[] = {
-    {"run", "STUDY", "runs or resumes what a study lacks, alone or under mpirun or srun",
-     "out|set|shard|ranks-per-run|time-limit|plugin", 1, 1, TRAINS, ft_run_command},
-    {"plan", "STUDY", "checks a study, and estimates its core-hours, memory and disk",
-     "out|set|plugin", 1, 1, ALONE, ft_plan_command},
-    {"report", "DIR", "collects the finished runs into results.h5, and prints the comparison",
-     "format", 1, 1, ALONE, ft_report_command},
-    {"replay", "RUN_DIR", "branches a stored run after a round, with other options if you like",
-     "from|out|set|ranks-per-run|time-limit|plugin", 1, 1, TRAINS, ft_replay_command},
-    {"verify", "DIR", "checks every checksum, and computes some rounds again",
-     "rounds|repair|plugin", 1, 1, ALONE, ft_verify_command},
-    {"solve", "GAME", "solves the game of a study file, alone or under mpirun or srun",
-     "set|format|out", 1, 1, PARALLEL, ft_solve_command},
-    {"list", "[KIND [NAME]]", "shows the components, with their options, defaults and papers",
-     "plugin", 0, 2, ALONE, ft_list_command},
-};
-
-static void print_usage(ft_arena *arena, FILE *out) {
-    fputs("Paired-seed studies of federated learning.\n\n"
-          "Usage: fedtrial COMMAND [ARGUMENTS]\n\n",
-          out);
-    for (const command *each = commands; each < commands + FT_COUNT(commands); each++)
-        fprintf(out, "  %-20s %s\n", ft_format(arena, "%s %s", each->name, each->operands),
-                each->summary);
-    fputs("\n`fedtrial COMMAND --help` shows a command's flags, `fedtrial --version` the version.\n"
-          "Exit status: 0 done, 1 failed, 2 bad input, 75 stopped at a checkpoint.\n",
-          out);
-}
-
-static ft_status run_command(ft_arena *arena, const command *chosen, int count, char **words,
-                             const ft_comm **world, ft_error *error) {
-    const double start = ft_now();
-    if (chosen->mode == TRAINS)
-        ft_stop_on_signals();
-    ft_arguments arguments;
-    const ft_status status =
-        ft_arguments_read(arena, count, words, chosen->flags, &arguments, error);
-    // Help starts no MPI: the build asks for it, perhaps inside a Slurm step, to write the man
-    // page.
-    if (status == FT_OK && arguments.help) {
-        printf("Usage: fedtrial %s %s [FLAGS]\n\nIt %s.\n\n", chosen->name, chosen->operands,
-               chosen->summary);
-        ft_flags_print(arena, chosen->flags);
-        return FT_OK;
-    }
-    if (chosen->mode != ALONE)
-        *world = ft_comm_world(arena);
-    FT_TRY(status);
-    if (arguments.count > chosen->most)
-        return FT_FAIL(error, FT_BAD_INPUT, "unexpected argument '%s'; usage: fedtrial %s %s",
-                       arguments.words[chosen->most], chosen->name, chosen->operands);
-    if (arguments.count < chosen->fewest)
-        return FT_FAIL(error, FT_BAD_INPUT, "usage: fedtrial %s %s", chosen->name,
-                       chosen->operands);
-    ft_stop_at(start + arguments.time_limit);
-    FT_TRY(ft_plugins_load(arena, *world, arguments.plugins, arguments.plugin_count, error));
-    return chosen->run(arena, *world, &arguments, error);
-}
-
-static ft_status dispatch(ft_arena *arena, int count, char **words, const ft_comm **world,
-                          ft_error *error) {
-    const char *name = words[0], *names[FT_COUNT(commands)];
-    if (strcmp(name, "--version") == 0) {
-        printf("fedtrial %s (commit %s)\n", ft_version(), ft_commit());
-        return FT_OK;
-    }
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        print_usage(arena, stdout);
-        return FT_OK;
-    }
-    for (int i = 0; i < FT_COUNT(commands); i++) {
-        names[i] = commands[i].name;
-        if (ft_same_name(name, names[i]))
-            return run_command(arena, &commands[i], count, words, world, error);
-    }
-    return FT_FAIL(error, FT_BAD_INPUT, "unknown command '%s'; %s", name,
-                   ft_suggest(arena, name, names, FT_COUNT(commands)));
-}
-
-// Were standard error closed, the next file to be opened would get its number, and with it every
-// message. Writing to these stand-ins fails, as it would have.
-static void reserve_standard_descriptors(void) {
-    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (fcntl(descriptor, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY);
+// Replaces this process by Python, which loads the same program as a library. The process keeps its
+// id, so launchers and signals still find it.
+static ft_status start_python(ft_arena *arena, int count, char **words, ft_error *error) {
+    char own[PATH_MAX] = "";
+    const char *folder =
+        readlink("/proc/self/exe", own, sizeof own - 1) > 0 ? ft_path_folder(arena, own) : ".";
+    char *library = ft_format(arena, "%s/libfedtrial.so", folder);
+    if (!ft_path_exists(library))
+        library = ft_format(arena, "%s/" FT_INSTALLED_LIBRARY "/libfedtrial.so", folder);
+    char *named = getenv("FEDTRIAL_PYTHON");
+    char *start[] = {named && named[0] ? named : "python3", "-c",
+                     "from fedtrial.plugins.host import main; main()", library};
+    char **all = FT_NEW(arena, char *, FT_COUNT(start) + count + 1);
+    memcpy(all, start, sizeof start);
+    memcpy(all + FT_COUNT(start), words, count * sizeof *words);
+    execvp(all[0], all);
+    return FT_FAIL(
+        error, FT_BAD_INPUT,
+        "a plug-in in Python needs %s (%s); set FEDTRIAL_PYTHON to a Python that has the "
+        "package fedtrial",
+        all[0], strerror(errno));
 }
 
 int main(int count, char **words) {
-    reserve_standard_descriptors();
-    ft_arena *arena = ft_arena_create();
-    const ft_comm *world = ft_comm_self();
-    ft_error error;
-    ft_status status = FT_BAD_INPUT;
-    if (count < 2) {
-        print_usage(arena, stderr);
-    } else {
-        status = dispatch(arena, count - 1, words + 1, &world, &error);
-        if (fflush(stdout) != 0 && status == FT_OK)
-            status = FT_FAIL(&error, FT_FAILED, "cannot write the output: %s", strerror(errno));
-        // Before MPI ends, so that no rank's exit can cut the message off.
-        if (status != FT_OK && ft_comm_rank(world) == 0)
-            fprintf(stderr, "fedtrial: %s\n", error.message);
-    }
-    ft_arena_destroy(arena);
-    return (int)status;
+    return ft_dispatch(count, words, &(ft_python){.start = start_python});
 }

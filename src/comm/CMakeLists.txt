@@ -1,1 +1,5 @@
-ft_library(comm SOURCES comm.c launcher.c wide.c USES ft_base MPI::MPI_C)
+if(MPI_C_FOUND)
+  ft_library(comm SOURCES comm.c forked.c mpi.c wide.c USES ft_base MPI::MPI_C)
+else()
+  ft_library(comm SOURCES comm.c forked.c no_mpi.c wide.c USES ft_base)
+endif()

@@ -10,8 +10,13 @@
 
 typedef struct ft_comm ft_comm;
 
-// Under a launcher it starts MPI, once in a process, and MPI ends when the arena is destroyed.
-const ft_comm *ft_comm_world(ft_arena *arena);
+// Once in a process. Under a launcher it starts MPI, which ends when the arena is destroyed.
+// Otherwise it forks that many ranks; 0 means one, or in a build without MPI, one for each core.
+const ft_comm *ft_comm_world(ft_arena *arena, int processes);
+
+// Returns in each new rank, unless there is only one. The caller's own process waits for them, and
+// exits with their status.
+const ft_comm *ft_comm_fork(ft_arena *arena, int processes);
 
 // This process alone. It needs no MPI.
 const ft_comm *ft_comm_self(void);

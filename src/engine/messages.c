@@ -37,6 +37,12 @@ static void finish_sums(const slices *all, ft_wide *sums, int64_t count, int64_t
     all->run->diverged |= unsound;
 }
 
+void ft_get_message(ft_round *round, int64_t member, float *message) {
+    const slices all = open_slices(round, NULL);
+    ft_exchange_gather(all.exchange, slice_of(&all, member < 0 ? all.count : member), message);
+    ft_arena_destroy(all.arena);
+}
+
 void ft_gram_matrix(ft_round *round, const float *extra, double *products) {
     const slices all = open_slices(round, extra);
     const int64_t n = all.count + (extra != NULL);

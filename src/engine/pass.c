@@ -34,10 +34,11 @@ ft_pass *ft_pass_open(ft_client *client, int index, int64_t epochs) {
     pass->position = pass->taken = pass->applied = 0;
     memcpy(pass->order, client->row_ids, client->rows * sizeof *pass->order);
     const bool is_adam = ft_adam_of(train->optimizer.items);
-    if (train->momentum != 0 || is_adam)
+    pass->has_velocity = false;
+    if (is_adam) {
         memset(pass->velocity, 0, client->size * sizeof *pass->velocity);
-    if (is_adam)
         memset(pass->squares, 0, client->size * sizeof *pass->squares);
+    }
     return pass;
 }
 
@@ -81,6 +82,11 @@ bool ft_pass_next(ft_pass *pass) {
     pass->position = (first + count) % rows;
     pass->repeats = false;
     return true;
+}
+
+const int32_t *ft_pass_rows(const ft_pass *pass, int64_t *count) {
+    *count = pass->batch.count;
+    return pass->batch.rows;
 }
 
 static void record_batch_loss(ft_pass *pass, int64_t rows, double loss, bool is_clipped) {
@@ -140,7 +146,11 @@ void ft_pass_gradient(ft_pass *pass, const float *model, float *gradient) {
         ft_vector_combine(gradient, (float)factor, gradient, 0, gradient, size);
 }
 
-static ft_step with_velocity(const ft_pass *pass, ft_step step) {
+// A method may use momentum though the study has none, so the buffer is cleared on first use.
+static ft_step with_velocity(ft_pass *pass, ft_step step) {
+    if (step.momentum != 0 && !pass->has_velocity)
+        memset(pass->velocity, 0, pass->worker->client.size * sizeof *pass->velocity);
+    pass->has_velocity |= step.momentum != 0;
     step.velocity = step.momentum != 0 ? pass->velocity : NULL;
     return step;
 }

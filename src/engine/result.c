@@ -77,7 +77,7 @@ static void put_labels(ft_file *file, const ft_run *run) {
     ft_arena_destroy(arena);
 }
 
-static void put_model(ft_file *file, const ft_run *run, const char *group, const float *unpacked) {
+void ft_put_model(ft_file *file, const ft_run *run, const char *group, const float *unpacked) {
     const ft_tensor *tensor = NULL;
     for (int i = 0; (tensor = ft_model_tensor(run->model, i)); i++)
         ft_put_array(file, ft_tensor_path(run->arena, group, tensor), FT_FLOAT32,
@@ -88,7 +88,7 @@ static void put_initial_model(ft_file *file, const ft_run *run) {
     ft_arena *arena = ft_arena_create();
     float *unpacked = FT_NEW(arena, float, run->parameters);
     ft_model_initialise(run->model, run->request->seed, unpacked);
-    put_model(file, run, "model/initial", unpacked);
+    ft_put_model(file, run, "model/initial", unpacked);
     ft_model_put_description(arena, file, run->model);
     ft_arena_destroy(arena);
 }
@@ -170,7 +170,7 @@ static ft_status store(ft_run *run, const ft_results *results, ft_error *error) 
         put_labels(file, run);
     put_initial_model(file, run);
     export_final(run);
-    put_model(file, run, "model/final", run->unpacked);
+    ft_put_model(file, run, "model/final", run->unpacked);
     ft_put_table(file, "summary", results->summary);
     ft_put_table(file, "clients", results->clients);
     for (int i = 0; run->recipe->suites[i]; i++)

@@ -14,4 +14,6 @@ void ft_write_run_header(ft_arena *arena, ft_file *file, const char *path, const
 // Collective.
 ft_status ft_write_result(ft_run *run, int64_t resumed_from, ft_error *error);
 
+void ft_put_model(ft_file *file, const ft_run *run, const char *group, const float *unpacked);
+
 #endif

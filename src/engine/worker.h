@@ -10,7 +10,8 @@ enum { FT_QUEUED_BATCHES = 256 };
 struct ft_pass {
     ft_worker *worker;
     bool is_first; // pass 0
-    bool repeats;  // this batch has had a gradient
+    bool has_velocity;
+    bool repeats; // this batch has had a gradient
     int32_t *order, *sampled;
     float *velocity, *squares; // the first is also Adam's first moment, and the second its second
     ft_stream shuffle, noise;

@@ -73,10 +73,29 @@ static ft_status open_library(ft_plugin *plugin, const char *path, ft_error *err
     return plugin->status;
 }
 
-static ft_status load(ft_arena *arena, const char *typed, uint64_t *digests, int index,
-                      ft_error *error) {
+// The package's own `run` hands its classes over in a pickle.
+bool ft_is_python_plugin(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    return suffix && (strcmp(suffix, ".py") == 0 || strcmp(suffix, ".fedtrial-classes") == 0);
+}
+
+static ft_status load_python(ft_arena *arena, ft_python_loader *loader, const char *path,
+                             uint64_t *digest, ft_error *error) {
+    ft_plugin plugin = {.arena = arena,
+                        .is_python = true,
+                        .sizes = {sizeof(ft_method), sizeof(ft_unlearning), sizeof(ft_aggregation)},
+                        .error = error};
+    const char *fault = loader(&plugin, path);
+    *digest = plugin.digest;
+    return fault ? FT_FAIL(error, FT_BAD_INPUT, "%s", fault) : plugin.status;
+}
+
+static ft_status load(ft_arena *arena, ft_python_loader *loader, const char *typed,
+                      uint64_t *digests, int index, ft_error *error) {
     // An absolute path, because dlopen would look for a bare name among the system's libraries.
     const char *path = ft_path_from(arena, ".", typed);
+    if (ft_is_python_plugin(path))
+        return load_python(arena, loader, path, &digests[index], error);
     FT_TRY(digest_file(path, &digests[index], error));
     for (int earlier = 0; earlier < index; earlier++)
         if (digests[earlier] == digests[index])
@@ -91,11 +110,11 @@ static ft_status load(ft_arena *arena, const char *typed, uint64_t *digests, int
     return status;
 }
 
-static ft_status load_all(ft_arena *arena, int rank, const char *const *paths, int count,
-                          uint64_t *digests, ft_error *error) {
+static ft_status load_all(ft_arena *arena, ft_python_loader *loader, int rank,
+                          const char *const *paths, int count, uint64_t *digests, ft_error *error) {
     for (int i = 0; i < count; i++) {
         ft_error cause;
-        if (load(arena, paths[i], digests, i, &cause) != FT_OK)
+        if (load(arena, loader, paths[i], digests, i, &cause) != FT_OK)
             return FT_FAIL(error, FT_BAD_INPUT, "%s%s: %s", paths[i],
                            rank ? ft_format(arena, " (on rank %d)", rank) : "", cause.message);
     }
@@ -103,13 +122,13 @@ static ft_status load_all(ft_arena *arena, int rank, const char *const *paths, i
 }
 
 ft_status ft_plugins_load(ft_arena *arena, const ft_comm *comm, const char *const *paths, int count,
-                          ft_error *error) {
+                          ft_python_loader *loader, ft_error *error) {
     const int rank = ft_comm_rank(comm);
     uint64_t *digests = FT_NEW(arena, uint64_t, count);
     ft_catalogue_open(arena);
     if (count > 0)
         ft_catch_crashes(rank);
-    FT_TRY(ft_comm_agree(comm, load_all(arena, rank, paths, count, digests, error), error));
+    FT_TRY(ft_comm_agree(comm, load_all(arena, loader, rank, paths, count, digests, error), error));
 
     const uint64_t own = ft_digest(0, digests, count * sizeof *digests);
     uint64_t first = own;

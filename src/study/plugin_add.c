@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/digest.h"
 #include "study/catalogue.h"
 #include "study/plugin_check.h"
 
@@ -95,7 +96,10 @@ static ft_status add(ft_plugin *plugin, int kind, const void *given) {
     if (status != FT_OK || open->check(component, &cause) != FT_OK)
         return FT_FAIL(plugin->error, FT_BAD_INPUT, "%s '%s': %s", open->noun,
                        component->name ? component->name : "", cause.message);
-    component->plugin = plugin->digest;
+    if (plugin->is_python)
+        plugin->digest = ft_digest(plugin->digest, &component->plugin, sizeof component->plugin);
+    else
+        component->plugin = plugin->digest;
     append(plugin->arena, open->section, component);
     return FT_OK;
 }

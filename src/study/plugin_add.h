@@ -10,6 +10,7 @@
 struct ft_plugin {
     ft_arena *arena;
     uint64_t digest;
+    bool is_python;  // each component then brings its own digest, and `digest` covers them all
     size_t sizes[3]; // of its ft_method, ft_unlearning and ft_aggregation
     int count;
     ft_status status;

@@ -49,6 +49,23 @@ ft_status ft_load_dataset_once(ft_arena *arena, const ft_comm *comm, const ft_ch
     return FT_OK;
 }
 
+ft_status ft_stored_request(ft_arena *arena, const char *folder, const ft_stored *stored,
+                            ft_loaded_dataset **sources, ft_request *request, ft_error *error) {
+    const ft_recipe *recipe = NULL;
+    int64_t seed = 0;
+    FT_TRY(ft_stored_recipe(arena, stored, &recipe, &seed, error));
+    *request = (ft_request){
+        .recipe = recipe, .seed = (uint64_t)seed, .name = stored->name, .folder = folder};
+    FT_TRY(ft_load_dataset_once(arena, ft_comm_self(), &recipe->sections[FT_DATA], sources,
+                                &request->dataset, error));
+    const char *digest = ft_digest_name(arena, request->dataset ? request->dataset->digest : 0);
+    if (strcmp(digest, stored->data_digest) != 0)
+        return FT_FAIL(error, FT_FAILED,
+                       "%s: the data has changed since this run (digest %s, now %s)", folder,
+                       stored->data_digest, digest);
+    return FT_OK;
+}
+
 static uint64_t layout_of(const ft_variant *variant) {
     ft_arena *arena = ft_arena_create();
     uint64_t digest = variant->dataset ? variant->dataset->digest : 0;

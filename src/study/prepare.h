@@ -2,6 +2,7 @@
 #ifndef FT_STUDY_PREPARE_H
 #define FT_STUDY_PREPARE_H
 
+#include "engine/engine.h"
 #include "study/study.h"
 
 // The data sets that a study reads from files.
@@ -21,5 +22,9 @@ ft_status ft_load_dataset_once(ft_arena *arena, const ft_comm *comm, const ft_ch
 // Collective. Loads the data, builds every partition and model once, and fills in each variant.
 ft_status ft_study_prepare(ft_arena *arena, const ft_comm *comm, ft_study *study,
                            ft_loaded_dataset **sources, ft_error *error);
+
+// What a stored run asked of the engine, with its data.
+ft_status ft_stored_request(ft_arena *arena, const char *folder, const ft_stored *stored,
+                            ft_loaded_dataset **sources, ft_request *request, ft_error *error);
 
 #endif

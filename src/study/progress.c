@@ -31,6 +31,8 @@ struct ft_progress {
 // mpirun gives its ranks pipes, so there the question is where its own standard error leads.
 static bool on_terminal(ft_arena *arena) {
     char target[16] = "";
+    if (getenv("FEDTRIAL_BAR"))
+        return true;
     if (getenv("OMPI_COMM_WORLD_SIZE") &&
         readlink(ft_format(arena, "/proc/%ld/fd/2", (long)getppid()), target, sizeof target - 1) >
             0)

@@ -90,18 +90,8 @@ static bool check_files(audit *a, ft_arena *arena, const char *folder, const ft_
 
 static ft_status recompute(audit *a, const char *folder, const ft_stored *stored,
                            const char **skipped, ft_error *error) {
-    const ft_recipe *recipe = NULL;
-    int64_t seed = 0;
-    FT_TRY(ft_stored_recipe(a->arena, stored, &recipe, &seed, error));
-    ft_request request = {
-        .recipe = recipe, .seed = (uint64_t)seed, .name = stored->name, .folder = folder};
-    FT_TRY(ft_load_dataset_once(a->arena, ft_comm_self(), &request.recipe->sections[FT_DATA],
-                                &a->sources, &request.dataset, error));
-    const char *digest = ft_digest_name(a->arena, request.dataset ? request.dataset->digest : 0);
-    if (strcmp(digest, stored->data_digest) != 0)
-        return FT_FAIL(error, FT_FAILED,
-                       "%s: the data has changed since this run (digest %s, now %s)", folder,
-                       stored->data_digest, digest);
+    ft_request request;
+    FT_TRY(ft_stored_request(a->arena, folder, stored, &a->sources, &request, error));
     int count = 0;
     ft_arena *arena = ft_arena_create();
     const ft_status status = ft_recompute(arena, &request, a->samples, &count, skipped, error);

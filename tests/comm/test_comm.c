@@ -70,7 +70,7 @@ static void every_rank_learns_that_a_block_is_too_large(void **state) {
 
 int main(void) {
     ft_arena *arena = ft_arena_create();
-    world = ft_comm_world(arena);
+    world = ft_comm_world(arena, 1);
     const struct CMUnitTest tests[] = {ARENA_TEST(a_wide_sum_is_the_same_however_it_is_shared_out),
                                        ARENA_TEST(a_wide_sum_refuses_what_it_cannot_hold),
                                        ARENA_TEST(every_rank_learns_the_worst_failure),

@@ -93,7 +93,7 @@ static void one_nodes_trouble_stops_every_rank(void **state) {
 
 int main(void) {
     ft_arena *arena = ft_arena_create();
-    world = ft_comm_world(arena);
+    world = ft_comm_world(arena, 1);
     const struct CMUnitTest tests[] = {
         ARENA_TEST(generated_rows_do_not_depend_on_the_ranks),
         ARENA_TEST(every_rank_sees_the_groups),

@@ -60,7 +60,7 @@ static void slices_make_up_every_message(void **state) {
 
 int main(void) {
     ft_arena *arena = ft_arena_create();
-    world = ft_comm_world(arena);
+    world = ft_comm_world(arena, 1);
     const struct CMUnitTest tests[] = {ARENA_TEST(slices_make_up_every_message)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ft_arena_destroy(arena);

@@ -52,9 +52,11 @@ if(TARGET ft_kernels_avx512 AND SIMDE_INCLUDE_DIR)
 
   get_target_property(sources fedtrial SOURCES)
   get_target_property(libraries fedtrial LINK_LIBRARIES)
+  get_target_property(definitions fedtrial COMPILE_DEFINITIONS)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/cli/)
   add_executable(fedtrial_emulated_avx512 ${sources} $<TARGET_OBJECTS:ft_emulated_avx512>)
   target_link_libraries(fedtrial_emulated_avx512 PRIVATE ${libraries})
+  target_compile_definitions(fedtrial_emulated_avx512 PRIVATE ${definitions})
 elseif(TARGET ft_kernels_avx512)
   add_test(NAME nn.same_bits.emulated_avx512 COMMAND ${CMAKE_COMMAND} -E echo "SIMDe is missing")
   set_tests_properties(nn.same_bits.emulated_avx512 PROPERTIES LABELS c

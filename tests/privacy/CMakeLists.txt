@@ -3,5 +3,5 @@ ft_test(privacy equilibrium USES ft_privacy)
 
 # The program with a fault that the audit must catch.
 add_executable(weak_noise weak_noise.c $<TARGET_OBJECTS:fedtrial>)
-target_link_libraries(weak_noise PRIVATE ft_study)
+target_link_libraries(weak_noise PRIVATE ft_cli)
 target_link_options(weak_noise PRIVATE LINKER:--wrap=ft_vector_add_noise)

@@ -21,16 +21,7 @@ from fedtrial.weights import finite_floats
 NAMING_KEYS = ("weight", "bias_name", "running_mean", "running_var")
 
 
-def save_model(path: str | os.PathLike[str], module: torch.nn.Module, example_input: Any) -> None:
-    """Writes a PyTorch module as a file for `model: {name: file, path: ...}`.
-
-    module: takes one batch and returns its logits. It is traced in training mode, on a copy.
-        Parameters that need no gradient stay frozen.
-    example_input: a batch of any size: batch x features, batch x positions x features, or batch x
-        channels x height x width. Whole numbers, batch x positions, are tokens.
-
-    Raises ValueError with every operation that is not supported, and then leaves `path` as it was.
-    """
+def write_module(path: str | os.PathLike[str], module: torch.nn.Module, example_input: Any) -> None:
     if not isinstance(module, torch.nn.Module):
         raise InputError("module must be a torch.nn.Module; for a state_dict, use save_weights")
     example = torch.as_tensor(example_input).detach().cpu()

@@ -3,7 +3,9 @@
 import os
 import shlex
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import h5py
 import pandas as pd
@@ -18,8 +20,11 @@ from fedtrial.results.table import read_table
 PLACE = list(Place._fields)
 
 
-def load(folder: str | os.PathLike[str]) -> Results:
+def load(folder: str | os.PathLike[str], *, plugins: Sequence[Any] = ()) -> Results:
     """Reads a study's folder, or its results.h5.
+
+    plugins: the classes or files of the study's own methods. Only `predictions` and a client's
+        `weights` need them, since a results folder never loads code.
 
     Raises ValueError if results.h5 is missing, damaged, out of date or of a newer format. Warns
     if some of the study's runs have not finished.
@@ -54,7 +59,7 @@ def load(folder: str | os.PathLike[str]) -> Results:
     if missing := len(manifest.places) - len(places):
         notes.append(f"{missing} of the study's {len(manifest.places)} runs have not finished.")
         warnings.warn(f"{path.parent}: {notes[0]}", stacklevel=2)
-    return Results(path.parent, name, keys, tables, notes + cautions, labels)
+    return Results(path.parent, name, keys, tables, notes + cautions, labels, plugins)
 
 
 def _remedy(folder: Path) -> str:

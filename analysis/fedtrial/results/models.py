@@ -43,6 +43,9 @@ def _read_tensors(folder: Path, round: int | None) -> Weights:
         diverged = int(file["summary/diverged_round"][0])
         last = diverged - 1 if diverged else int(file["rounds/round"][-1])
         model = stored_tensors(file, "model/initial" if round == 0 else "model/final")
+        is_personal = not diverged and np.isnan(file["summary/global_loss"][0])
+    if round is None and is_personal:
+        raise InputError(f"{folder}: its clients share no whole model; ask for one's with client=")
     if round is None and not diverged:
         return model
     if round is None or not 0 <= operator.index(round) <= last:

@@ -1,13 +1,15 @@
 """A study's results in memory."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from fedtrial.errors import InputError, listing, quote
+from fedtrial.results import deployed
 from fedtrial.results.export import export_tables
 from fedtrial.results.models import Weights, read_weights
 
@@ -22,6 +24,7 @@ class Results:
     tables: dict[str, pd.DataFrame]  # the tables of results in results.h5, by name
     notes: list[str]  # what a reader of these numbers must know
     _labels: dict[str, tuple[str, int, int]] = field(default_factory=dict)  # for metrics.describe
+    _plugins: Sequence[Any] = ()  # for what the program computes again
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -74,20 +77,42 @@ class Results:
             raise InputError("the selection holds no run")
         return replace(self, tables=tables)
 
-    def weights(self, run: str, round: int | None = None) -> Weights:
+    def weights(self, run: str, round: int | None = None, *, client: int | None = None) -> Weights:
         """A run's global model after a round: by default the last, and with 0 the initial model.
 
-        The keys are `K.weight` and `K.bias`, where K counts the layers that have parameters.
-        A model from `save_model` has the keys of its module's `state_dict`.
-        Raises ValueError if that round's model was not kept.
+        With `client`, it is the model that this client deploys at the end. The keys are `K.weight`,
+        `K.bias` and so on, where K counts the layers that have parameters. A model from
+        `save_model` has the keys of its module's `state_dict`.
+
+        Raises ValueError if that round's model was not kept, or if the run has no global model.
         """
+        folder = self.run_folder(run)
+        if client is None:
+            return read_weights(folder, round)
+        if round is not None:
+            raise InputError("a client's model is that of the last round; leave out round")
+        return deployed.client_weights(folder, self._plugins, client)
+
+    def predictions(self, run: str) -> pd.DataFrame:
+        """Each test row's `row`, `client`, `label` and chances `p0`, `p1`, ..., at the run's end.
+
+        They come from the model that the row's client deploys. The run's data must still be there.
+        """
+        return deployed.predictions(self.run_folder(run), self._plugins)
+
+    def run_folder(self, run: str) -> Path:
         if not isinstance(run, str):
             raise InputError("name one run by its text in the `run` column, as in runs.run.iloc[0]")
-        return read_weights(self.folder / "runs" / run, round)
+        return self.folder / "runs" / run
 
     def export(self, folder: str | os.PathLike[str], format: str = "csv") -> list[Path]:
         """Writes each table to `folder` as `csv` or `parquet`, and returns the files."""
         return export_tables(self.tables, Path(folder), format)
+
+    def _repr_html_(self) -> str:
+        from fedtrial.report.notebook import summary  # which imports this module
+
+        return summary(self)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())

@@ -1,0 +1,1 @@
+"""Methods, aggregation rules and unlearning methods that are written in Python."""
