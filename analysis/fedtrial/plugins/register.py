@@ -147,10 +147,10 @@ class Registration:
 
     def _method(self) -> Any:
         def for_client(name: str) -> Any:
-            hook = getattr(self.kind, name, None)
+            hook: Any = getattr(self.kind, name, None)
             return self._callback(
                 name, lambda c: self._on_client(c[0].options, c[0], hook), POINTER(abi.Client)
-            )  # type: ignore[arg-type]
+            )
 
         def for_server(name: str) -> Any:
             def call(server: Any) -> None:

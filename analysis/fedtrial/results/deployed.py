@@ -49,6 +49,5 @@ def predictions(run: Path, plugins: Sequence[Any]) -> pd.DataFrame:
     if logits.shape[1] == 1:  # the one output of a two-class loss is the logit of class 1
         logits = np.hstack([np.zeros_like(logits), logits])
     columns |= {f"p{k}": chances for k, chances in enumerate(softmax(logits, axis=1).T)}
-    return pd.DataFrame(columns)[columns["label"] >= 0].sort_values(
-        "row", kind="stable", ignore_index=True
-    )
+    scored: pd.DataFrame = pd.DataFrame(columns)[columns["label"] >= 0]
+    return scored.sort_values("row", kind="stable", ignore_index=True)
