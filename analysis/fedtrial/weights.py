@@ -64,6 +64,8 @@ def finite_floats(key: str, value: Any) -> NDArray[np.float32]:
 
 def _check_shapes(layer: str, arrays: Mapping[str, NDArray[np.float32]]) -> None:
     if "weight" not in arrays:  # the model `mean` is a bias alone
+        if arrays.keys() & {"running_mean", "running_var"}:
+            raise InputError(f"layer {quote(layer)}: has BatchNorm's statistics, but no weight")
         return
     shape = arrays["weight"].shape
     if len(shape) not in (1, 2, 4):

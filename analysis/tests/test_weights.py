@@ -146,7 +146,8 @@ def test_saved_layers_follow_the_mapping_or_their_numbers(tmp_path, load):
     [
         ({}, "must map names"),
         ([np.ones((2, 2))], "must map names"),
-        ({"bn.running_mean": [0.0]}, "only a weight and a bias"),
+        ({"bn.running_mean": [0.0]}, "statistics, but no weight"),
+        ({"0.gain": [0.0]}, "holds such a tensor"),
         ({"0.weight": [[np.nan]]}, "NaN"),
         ({"0.weight": [[1e39]]}, "past float32"),
         ({"0.weight": [["a"]]}, "not an array of real numbers"),

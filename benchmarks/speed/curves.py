@@ -107,7 +107,7 @@ def main() -> None:
     torch.set_num_threads(1)
     is_lstm = options.model == "lstm"
     splits = (shakespeare if is_lstm else cifar10)(options.data, options.rows)
-    train = (
+    train: dict[str, float] = (
         {"batch": 4, "lr": 1, "momentum": 0}
         if is_lstm
         else {"batch": 32, "lr": 0.02, "momentum": 0.9}

@@ -13,7 +13,7 @@ import pytest
 from program import PROGRAM, ROOT, Results, environment
 
 # The first is what runs this file, and the others have tests that set up what they need.
-RUN_ELSEWHERE = ("jobs/test.sh", "pip install ./analysis", "sbatch ")
+RUN_ELSEWHERE = ("jobs/test.sh", "pip install .", "sbatch ")
 
 
 def blocks(page, language):
@@ -90,6 +90,12 @@ def test_walkthrough(checkout, tmp_path):
     assert len(Results(tmp_path / "results" / "first").runs) == 20
     for made in ("first.tex", "first.pdf", "results/first/report.html"):
         assert (tmp_path / made).stat().st_size > 0
+
+
+def test_python(checkout, tmp_path):
+    printed = checkout(sys.executable, "-c", blocks("docs/python.md", "python")[0])
+    assert "Momentum gives the same bits" in printed
+    assert len(Results(tmp_path / "results" / "momentum").runs) == 16
 
 
 @pytest.mark.parametrize(
