@@ -45,6 +45,12 @@ def test_the_results_are_the_pinned_ones(computed, kernels):
     assert not faults, "\n".join(["See docs/numerics.md. These differ from their pins:", *faults])
 
 
+def layers_in(block):
+    for layer in (*block.get("layers", []), *block.get("shortcut", [])):
+        yield layer["name"]
+        yield from layers_in(layer)
+
+
 def test_every_component_has_a_pin(computed):
     listed, defaults, kind = set(), {}, None
     for line in fedtrial("list").stdout.splitlines():
@@ -60,7 +66,7 @@ def test_every_component_has_a_pin(computed):
         for options in runs:
             chosen = (defaults | options).items()
             used |= {(kind, each.get("name")) for kind, each in chosen if isinstance(each, dict)}
-            used |= {("layer", layer["name"]) for layer in options["model"].get("layers", [])}
+            used |= {("layer", name) for name in layers_in(options["model"])}
             used |= {(kind, options["train"][kind]["name"]) for kind in ("optimizer", "schedule")}
             used |= {
                 ("augmentation", s["name"]) for s in options.get("augment", {}).get("steps", [])
