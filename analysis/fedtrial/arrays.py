@@ -1,6 +1,7 @@
 """Makes a data set from arrays, and from the index lists of any partitioner."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from fedtrial.datafile import write_dataset
 from fedtrial.dataset import NO_CLIENT, Array, Dataset, Features, Split
-from fedtrial.errors import InputError
+from fedtrial.errors import InputError, listing
 
 Clients: TypeAlias = ArrayLike | Sequence[ArrayLike] | Mapping[Any, ArrayLike]
 
@@ -83,6 +84,8 @@ def save_dataset(
     else:
         names, ys = _classes(ys, names)
     client_ids = [] if owners[0] is None else _distinct(owners[0], "clients")
+    if owners[-1] is not None:
+        client_ids = list(dict.fromkeys(client_ids + _distinct(owners[-1], "test_clients")))
     levels = {k: _distinct(np.concatenate([m[k] for m in members]), k) for k in members[0]}
 
     splits: list[Split] = []
@@ -105,6 +108,18 @@ def save_dataset(
         has_tokens=tokens,
     )
     write_dataset(Path(path), dataset)
+    if not regression and not tokens:
+        _note_empty_classes(dataset)
+
+
+def _note_empty_classes(dataset: Dataset) -> None:
+    labels = np.concatenate([split.labels for split in dataset.splits.values()])
+    counts = np.bincount(labels, minlength=len(dataset.class_names))
+    if empty := [str(number) for number in np.flatnonzero(counts == 0)]:
+        warnings.warn(
+            f"classes count from 0, and of these {len(counts)} some have no rows: {listing(empty)}",
+            stacklevel=3,
+        )
 
 
 def as_features(values: ArrayLike, what: str) -> Array:

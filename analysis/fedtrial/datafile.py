@@ -11,6 +11,7 @@ import numpy as np
 from fedtrial.dataset import Array, Dataset, Features, Split
 from fedtrial.errors import InputError, quote
 from fedtrial.hdf5 import create_array, creating, write_array
+from fedtrial.progress import shown
 
 CHUNKS_PER_WRITE = 16
 
@@ -81,7 +82,7 @@ def _write_split(file: h5py.File, name: str, split: Split, dataset: Dataset) -> 
 def _write_features(file: h5py.File, name: str, features: Features) -> None:
     stored = create_array(file, name, features.shape, features.dtype)
     step = stored.chunks[0] * CHUNKS_PER_WRITE
-    for start in range(0, len(features.rows), step):
+    for start in shown(range(0, len(features.rows), step), f"Writing {name}", "blocks"):
         values = features.dense(start, start + step)
         _check_finite(name, values, features.rows[start:])
         stored[start : start + step] = values

@@ -82,6 +82,35 @@ class Dataset:
         else:
             highest = max(int(split.labels.max()) for split in self.splits.values())
             parts.append(f"{len(self.class_names) or highest + 1} classes")
-        if self.client_names:
-            parts.append(f"{len(self.client_names):,} clients")
+        if self.train.client is not None:
+            trained = np.unique(self.train.client)
+            parts.append(f"{len(trained):,} clients")
+            if self.test and self.test.client is not None:
+                new = np.setdiff1d(self.test.client, np.r_[trained, NO_CLIENT])
+                parts += [f"{len(new):,} new clients with test rows alone"] if len(new) else []
         return ", ".join(parts)
+
+
+def hold_out(strata: Array, share: float, seed: int) -> Array:
+    """Marks `share` of each stratum's rows, but never all of them."""
+    random = np.random.RandomState(seed)  # NumPy promises never to change this one's stream
+    order = np.lexsort((random.random_sample(len(strata)), strata))
+    sizes = np.bincount(strata)
+    ends = np.cumsum(sizes)
+    # Rounding the running total keeps the overall share right when strata are tiny.
+    quotas = np.minimum(np.diff(np.rint(share * ends), prepend=0), sizes - 1)
+    held = np.empty(len(strata), dtype=bool)
+    held[order] = np.arange(len(strata)) < (ends - sizes + quotas)[strata[order]]
+    return held
+
+
+def number_clients(splits: Sequence[Array | None]) -> tuple[list[str], list[Array | None]]:
+    """The clients' names, and each row's number. Those without training rows come last."""
+    if splits[0] is None:
+        return [], [None for _ in splits]
+    names = list(
+        dict.fromkeys(x for ids in splits if ids is not None for x in np.unique(ids).tolist())
+    )
+    number = {name: index for index, name in enumerate(names)}
+    coded = [None if ids is None else np.array([number[x] for x in ids.tolist()]) for ids in splits]
+    return [str(name) for name in names], coded

@@ -26,6 +26,17 @@ def reading(path: Path, expected: str) -> Iterator[None]:
         raise InputError(f"{path}: not {expected}: {error}") from error
 
 
+@contextmanager
+def needing(package: str, extra: str) -> Iterator[None]:
+    """For the import of a package that is not installed with this one."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"this needs `pip install {package}`, or fedtrial's extra [{extra}]"
+        ) from error
+
+
 def quote(text: str) -> str:
     """A user's text made short, and safe for a terminal."""
     return repr(text if len(text) <= 40 else text[:37] + "...")

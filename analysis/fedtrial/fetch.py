@@ -9,6 +9,7 @@ import pooch
 from fedtrial.atomic import replacing
 
 TIMEOUT_SECONDS = 60
+UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,22 @@ SOURCES = {
         "https://www.cs.toronto.edu/~kriz/",
         {"cifar-100-binary.tar.gz": "03b5dce01913d631647c71ecec9e9cb8"},
         "cifar-100-binary",
+    ),
+    "heart-disease": Source(
+        f"{UCI}/heart-disease/",
+        {
+            "processed.cleveland.data": "2d91a8ff69cfd9616aa47b59d6f843db",
+            "processed.hungarian.data": "22e96bee155b5973568101c93b3705f6",
+            "processed.switzerland.data": "9a87f7577310b3917730d06ba9349e20",
+            "processed.va.data": "4249d03ca7711e84f4444768c9426170",
+        },
+    ),
+    "adult": Source(
+        f"{UCI}/adult/",
+        {
+            "adult.data": "5d7c39d7b8804f071cdd1f2a7c460872",
+            "adult.test": "35238206dfdf7f1fe215bbb874adecdc",
+        },
     ),
 }
 

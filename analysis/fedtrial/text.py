@@ -42,9 +42,13 @@ def hash_texts(texts: Iterable[str], width: int) -> Block:
     return csr_matrix(parts, shape=(len(starts) - 1, width))
 
 
-def _hash(text: str, width: int) -> dict[int, float]:
+def words_of(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", html.unescape(text)).translate(_PLAIN_PUNCTUATION)
-    words = _WORD.findall(plain.casefold())
+    return _WORD.findall(plain.casefold())
+
+
+def _hash(text: str, width: int) -> dict[int, float]:
+    words = words_of(text)
     terms = dict.fromkeys(words, 1.0) | dict.fromkeys(map(" ".join, pairwise(words)), PAIR_WEIGHT)
     row: dict[int, float] = defaultdict(float)
     for term, weight in terms.items():

@@ -112,14 +112,16 @@ static bool parse_word(ft_arena *arena, const char *range, const char *text, int
 
 static bool parse_amount(ft_arena *arena, const ft_option *option, const char *text,
                          ft_amount *amount) {
-    *amount = (ft_amount){.percent = 100};
-    if (ft_same_name(text, "all"))
+    *amount = (ft_amount){.percent = ft_same_name(text, "all") ? 100 : 0};
+    if (amount->percent)
         return true;
     const int digits = (int)strcspn(text, " %");
     if (strcmp(text + digits + strspn(text + digits, " "), "%") != 0)
         return parse_integer(option, text, &amount->count);
-    return ft_parse_real(ft_format(arena, "%.*s", digits, text), &amount->percent) &&
-           amount->percent > 0 && amount->percent <= 100;
+    if (!ft_parse_real(ft_format(arena, "%.*s", digits, text), &amount->percent))
+        return false;
+    return amount->percent == 0 ? parse_integer(option, "0", &amount->count)
+                                : amount->percent > 0 && amount->percent <= 100;
 }
 
 int64_t ft_amount_of(ft_amount amount, int64_t total) {
@@ -242,7 +244,7 @@ static const char *scalar_text(ft_arena *arena, const ft_option *option, const v
     case FT_NAMES:
         return *(const char *const *)field;
     case FT_AMOUNT:
-        if (amount->count)
+        if (amount->count || !amount->percent)
             return ft_real_text(arena, (double)amount->count);
         return amount->percent == 100
                    ? "all"

@@ -1,4 +1,4 @@
-#include "comm/transport.h"
+#include "comm/comm.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "comm/transport.h"
 
 // MPI counts are ints, so long arrays travel in pieces.
 enum { PIECE = 1 << 28 };

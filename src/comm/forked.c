@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "comm/comm.h"
 #include "comm/transport.h"
 
 enum { MAILBOX_BYTES = 1 << 18 };

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "comm/comm.h"
 #include "comm/transport.h"
 
 static long number_in(const char *variable) {

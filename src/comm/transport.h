@@ -2,7 +2,9 @@
 #ifndef FT_COMM_TRANSPORT_H
 #define FT_COMM_TRANSPORT_H
 
-#include "comm/comm.h"
+#include "base/arena.h"
+
+typedef struct ft_comm ft_comm;
 
 typedef enum { FT_SUM_OF_INTEGERS, FT_MAX_OF_INTEGERS, FT_OR_OF_BYTES } ft_reduction;
 

@@ -39,7 +39,7 @@ static void give_part(cutting *cut, int64_t client, int64_t first, int64_t end, 
 }
 
 static ft_status start_cutting(ft_assignment *assignment, cutting *cut, ft_error *error) {
-    if (!assignment->dataset->samples.labels)
+    if (!assignment->class_of)
         return FT_REFUSE(error, "name",
                          "%s needs labels, and this data has real targets; use iid, quantity or "
                          "natural",
@@ -133,7 +133,32 @@ static void draw_dirichlet(cutting *cut, ft_arena *scratch, ft_stream *stream) {
     }
 }
 
+// Rows whose group is missing form one more class.
+static ft_status take_groups_as_classes(ft_assignment *assignment, const char *name,
+                                        ft_error *error) {
+    const ft_dataset *dataset = assignment->dataset;
+    const int64_t rows = dataset->train_rows + dataset->test_rows;
+    const char **names = FT_NEW(assignment->scratch, const char *, dataset->group_count);
+    for (int g = 0; g < dataset->group_count; g++) {
+        const ft_group *group = &dataset->groups[g];
+        names[g] = group->name;
+        if (!ft_same_name(group->name, name))
+            continue;
+        int32_t *class_of = FT_NEW(assignment->scratch, int32_t, rows);
+        for (int64_t row = 0; row < rows; row++)
+            class_of[row] = group->of_row[row] < 0 ? group->values : group->of_row[row];
+        ft_assignment_set_classes(assignment, class_of, group->values + 1);
+        return FT_OK;
+    }
+    return FT_REFUSE(error, "by", "the data has no group column '%s'; %s%s", name,
+                     dataset->group_count ? "it has " : "`import table --group` stores one",
+                     ft_join(assignment->scratch, names, dataset->group_count, ", "));
+}
+
 static ft_status assign_dirichlet(ft_assignment *assignment, ft_error *error) {
+    const char *by = ((const ft_scheme_options *)assignment->choice->options)->by;
+    if (*by)
+        FT_TRY(take_groups_as_classes(assignment, by, error));
     cutting cut;
     FT_TRY(start_cutting(assignment, &cut, error));
     const int64_t cost = cut.classes * assignment->clients;
@@ -239,6 +264,8 @@ static const ft_option dirichlet_options[] = {
               "concentration: the smaller, the more skewed"),
     FT_OPTION(ft_scheme_options, balance, FT_FLAG, "false", NULL,
               "a client that has its equal share gets none of the later classes"),
+    FT_OPTION(ft_scheme_options, by, FT_NAMES, "", NULL,
+              "a group column of the data to skew, in place of the label"),
     FT_CLIENTS_OPTIONS,
     {0}};
 

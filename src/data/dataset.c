@@ -25,7 +25,7 @@ bool ft_dataset_is_generated(const ft_choice *data) {
 }
 
 // The arrays of a data set, in the order in which they lie in one block.
-enum { FEATURES, ANSWERS, CLIENTS, GROUPS, TITLES, GAINS, OFFSETS, ARRAYS };
+enum { FEATURES, ANSWERS, CLIENTS, GROUPS, TITLES, TEST_ONLY, GAINS, OFFSETS, ARRAYS };
 
 static size_t array_bytes(const ft_data_layout *layout, int array) {
     const size_t rows = ft_layout_rows(layout);
@@ -38,6 +38,8 @@ static size_t array_bytes(const ft_data_layout *layout, int array) {
         return rows * (1 + layout->labels_positions * layout->shape.width) * sizeof(int32_t);
     case CLIENTS:
         return layout->has_clients ? rows * sizeof(int32_t) : 0;
+    case TEST_ONLY:
+        return layout->test_has_clients ? layout->test_rows * sizeof(int32_t) : 0;
     case GROUPS:
         return layout->groups * rows * sizeof(int32_t);
     case TITLES:
@@ -69,6 +71,7 @@ static ft_data_arrays arrays_in(char *block, const ft_data_layout *layout, int f
                                                    : NULL,
                             .targets = layout->regression ? at[ANSWERS] : NULL,
                             .client = at[CLIENTS],
+                            .test_only_client = at[TEST_ONLY],
                             .groups = at[GROUPS],
                             .titles = at[TITLES],
                             .gain = at[GAINS],
@@ -95,6 +98,8 @@ static ft_dataset dataset_of(ft_arena *arena, const ft_data_layout *layout,
                         .test_rows = layout->test_rows,
                         .clients = layout->clients,
                         .client = arrays->client,
+                        .test_only_clients = layout->test_only_clients,
+                        .test_only_client = arrays->test_only_client,
                         .digest = layout->digest,
                         .bytes = (double)span(layout, FEATURES, ARRAYS),
                         .test_has_clients = layout->test_has_clients,
@@ -102,6 +107,7 @@ static ft_dataset dataset_of(ft_arena *arena, const ft_data_layout *layout,
                         .groups = groups};
 }
 
+// TEST_ONLY is left out: it changes no training, and would rename stored runs.
 static uint64_t digest_of(const char *block, const ft_data_layout *layout) {
     uint64_t digest = ft_layout_digest(layout);
     for (int array = FEATURES; array <= (layout->groups ? TITLES : CLIENTS); array++)

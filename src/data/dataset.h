@@ -18,11 +18,13 @@ typedef struct {
 typedef struct {
     ft_samples samples;
     int64_t train_rows, test_rows;
-    int64_t clients;       // how many clients the data itself names; 0 when it names none
-    const int32_t *client; // each row's, from 0; NULL when it has none
-    uint64_t digest;       // of what the files hold; 0 for generated data
-    double bytes;          // in memory, features included
-    bool test_has_clients; // `client` is -1 for a test row of no client, and for all if false
+    int64_t clients;           // how many clients the data itself names; 0 when it names none
+    const int32_t *client;     // each row's, from 0; NULL when it has none
+    uint64_t digest;           // of what the files hold; 0 for generated data
+    double bytes;              // in memory, features included
+    bool test_has_clients;     // `client` is -1 for a test row of no client, and for all if false
+    int64_t test_only_clients; // that the data names, but gives no training rows
+    const int32_t *test_only_client; // for each test row: one of those, from 0, or -1
     int group_count;
     const ft_group *groups; // in order of name
 } ft_dataset;

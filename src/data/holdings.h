@@ -29,4 +29,6 @@ ft_tally ft_tally_create(ft_arena *arena, int64_t range);
 // Replaces the last tally. Rows whose key is -1 are not counted.
 void ft_tally_group(ft_tally *tally, const ft_holdings *groups, int64_t group, const int32_t *keys);
 
+typedef enum { FT_TRAIN, FT_VALIDATION, FT_TEST, FT_SPLITS } ft_split_name;
+
 #endif

@@ -51,7 +51,7 @@ static void apportion(const ft_tally *holders, const int32_t *rows, int64_t coun
 void ft_assign_matched_test(ft_assignment *assignment) {
     const ft_dataset *dataset = assignment->dataset;
     const ft_holdings test =
-        ft_group_rows(assignment->scratch, dataset->samples.labels, assignment->classes,
+        ft_group_rows(assignment->scratch, assignment->class_of, assignment->classes,
                       dataset->train_rows, dataset->test_rows);
     const int32_t *rows = ft_shuffle_groups(assignment->scratch, &test, assignment->classes,
                                             ft_stream_at(assignment->seed, "matched rows", 0, 0));

@@ -34,6 +34,7 @@ static ft_status assign_natural(ft_assignment *assignment, ft_error *error) {
         return FT_REFUSE(error, "silos", "%" PRId64 " clients cannot fill %" PRId64 " silos", kept,
                          chosen->silos);
     assignment->clients = chosen->silos ? chosen->silos : kept;
+    assignment->test_only = dataset->test_only_clients;
     assignment->test_is_assigned = dataset->test_has_clients;
     for (int64_t row = 0; row < dataset->train_rows + dataset->test_rows; row++) {
         const int32_t own = dataset->client[row];

@@ -13,6 +13,7 @@ enum { TEST_MATCHED, TEST_LOCAL };
 typedef struct {
     int test;
     double test_share, validation;
+    ft_amount new_clients;
 } common_options;
 
 static const ft_option common[] = {
@@ -22,6 +23,8 @@ static const ft_option common[] = {
               "with test: local, the share of each client's rows kept for testing"),
     FT_OPTION(common_options, validation, FT_REAL, "0", "[0, 1)",
               "the share of each client's training rows kept for validation"),
+    FT_OPTION(common_options, new_clients, FT_AMOUNT, "0", "[0, 100000000]",
+              "clients that are held out of training, and scored apart at the end"),
     {0}};
 
 const ft_kind ft_partition_kind = {
@@ -48,6 +51,14 @@ ft_status ft_assignment_start(ft_assignment *assignment, ft_error *error) {
                      options->clients * options->min_samples, assignment->rows);
 }
 
+void ft_assignment_set_classes(ft_assignment *assignment, const int32_t *class_of,
+                               int64_t classes) {
+    assignment->class_of = class_of;
+    assignment->classes = class_of ? classes : 1;
+    assignment->by_class =
+        ft_group_rows(assignment->scratch, class_of, assignment->classes, 0, assignment->rows);
+}
+
 int32_t *ft_shuffle_groups(ft_arena *arena, const ft_holdings *groups, int64_t count,
                            ft_stream stream) {
     int32_t *rows = FT_NEW(arena, int32_t, groups->start[count]);
@@ -57,7 +68,7 @@ int32_t *ft_shuffle_groups(ft_arena *arena, const ft_holdings *groups, int64_t c
     return rows;
 }
 
-static int32_t *unowned(ft_arena *arena, int64_t rows) {
+int32_t *ft_unowned(ft_arena *arena, int64_t rows) {
     return memset(FT_NEW(arena, int32_t, rows), -1, rows * sizeof(int32_t));
 }
 
@@ -70,7 +81,7 @@ static ft_holdings hold_out(ft_arena *arena, ft_assignment *assignment, double s
     ft_arena *scratch = ft_arena_create();
     const ft_holdings assigned =
         ft_group_rows(scratch, assignment->owner, assignment->clients, 0, assignment->rows);
-    int32_t *holder = unowned(scratch, assignment->rows);
+    int32_t *holder = ft_unowned(scratch, assignment->rows);
     for (int32_t client = 0; client < assignment->clients; client++) {
         ft_stream stream = ft_stream_at(assignment->seed, purpose, 0, client);
         int64_t left = ft_rows_held(&assigned, client);
@@ -119,19 +130,27 @@ static ft_status build(ft_arena *arena, ft_assignment *assignment, ft_partition 
                          "the data has no test rows; give the partition `test: local`, which "
                          "keeps a share of each client's rows for testing");
     assignment->rows = local ? all_rows : dataset->train_rows;
-    assignment->classes = dataset->samples.labels ? dataset->samples.outputs : 1;
-    assignment->by_class = ft_group_rows(assignment->scratch, dataset->samples.labels,
-                                         assignment->classes, 0, assignment->rows);
-    assignment->owner = unowned(assignment->scratch, all_rows);
+    ft_assignment_set_classes(assignment, dataset->samples.labels, dataset->samples.outputs);
+    assignment->owner = ft_unowned(assignment->scratch, all_rows);
     FT_TRY(((const ft_scheme *)assignment->choice->component)->assign(assignment, error));
 
     // Validation comes last, so that asking for it moves no row to another client or to testing.
-    const int64_t clients = partition->clients = assignment->clients;
     ft_holdings *splits = partition->splits;
     splits[FT_TEST] = test_holdings(arena, assignment);
     splits[FT_VALIDATION] = hold_out(arena, assignment, options->validation, "validation");
-    splits[FT_TRAIN] = ft_group_rows(arena, assignment->owner, clients, 0, assignment->rows);
-    if (splits[FT_TEST].start[clients] == 0)
+    splits[FT_TRAIN] =
+        ft_group_rows(arena, assignment->owner, assignment->clients, 0, assignment->rows);
+    const ft_amount amount = options->new_clients;
+    const int64_t dealt = assignment->clients;
+    const int64_t held_out = amount.count || amount.percent ? ft_amount_of(amount, dealt) : 0;
+    if (held_out == dealt)
+        return FT_REFUSE(error, "new_clients",
+                         "that holds out all %" PRId64 " clients, and leaves none to train", dealt);
+    const int64_t clients = partition->clients = dealt - held_out;
+    partition->new_clients = held_out + assignment->test_only;
+    if (partition->new_clients)
+        ft_set_new_clients_apart(arena, assignment, held_out, splits);
+    if (splits[FT_TEST].start[clients + partition->new_clients] == 0)
         return FT_REFUSE(error, local ? "test_share" : "test", "no client gets a test row; %s",
                          local ? "raise test_share, or use larger clients" : "try `test: local`");
     if (options->validation > 0 && splits[FT_VALIDATION].start[clients] == 0)

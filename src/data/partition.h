@@ -7,11 +7,10 @@
 
 extern const ft_kind ft_partition_kind;
 
-typedef enum { FT_TRAIN, FT_VALIDATION, FT_TEST, FT_SPLITS } ft_split_name;
-
-// Every client has at least one training row.
+// Each of the `clients` has at least one training row. In every split the new clients, who never
+// train, come after them.
 typedef struct {
-    int64_t clients;
+    int64_t clients, new_clients;
     ft_holdings splits[FT_SPLITS];
     uint64_t digest;
 } ft_partition;

@@ -11,6 +11,7 @@ typedef struct {
     int64_t shards, labels;
     double alpha, sigma;
     bool balance;
+    const char *by;
 } ft_scheme_options;
 
 #define FT_CLIENTS_OPTIONS                                                                         \
@@ -25,13 +26,18 @@ typedef struct {
     const ft_dataset *dataset;
     uint64_t seed;
     int64_t rows;
-    ft_holdings by_class; // those rows, ascending; regression has one class
+
+    // What a scheme skews, and a matched test set follows: the labels, unless the scheme has chosen
+    // a group column in their place. Without either there is one class.
+    const int32_t *class_of;
     int64_t classes;
+    ft_holdings by_class; // the rows, ascending
 
     // The result. owner[row] is the row's client, for every row of the data set; it starts as -1.
     int64_t clients;
     int32_t *owner;
     bool test_is_assigned;
+    int64_t test_only; // the data's clients without training rows, if the scheme keeps them
 } ft_assignment;
 
 typedef struct {
@@ -45,11 +51,21 @@ extern const ft_scheme ft_iid, ft_dirichlet, ft_shards, ft_labels, ft_quantity, 
 // Sets `clients` from the options, and refuses if there are not min_samples rows for each.
 ft_status ft_assignment_start(ft_assignment *assignment, ft_error *error);
 
+void ft_assignment_set_classes(ft_assignment *assignment, const int32_t *class_of, int64_t classes);
+
+// An owner for each row, all -1.
+int32_t *ft_unowned(ft_arena *arena, int64_t rows);
+
 // The rows of `groups`, shuffled inside each group.
 int32_t *ft_shuffle_groups(ft_arena *arena, const ft_holdings *groups, int64_t count,
                            ft_stream stream);
 
 // Divides each class of the test set as that class was divided in training.
 void ft_assign_matched_test(ft_assignment *assignment);
+
+// Draws `held_out` clients and gives them the last numbers, in every split. The test-only clients
+// follow them.
+void ft_set_new_clients_apart(ft_arena *arena, const ft_assignment *assignment, int64_t held_out,
+                              ft_holdings splits[FT_SPLITS]);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct {
     int vocabulary;        // 0 unless the rows are tokens
     bool labels_positions; // each position of a row has a label
     int64_t train_rows, test_rows;
-    int64_t clients; // known once the rows are read, as is the digest
+    int64_t clients, test_only_clients; // known once the rows are read, as is the digest
     uint64_t digest;
 } ft_data_layout;
 
@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     uint8_t *pixels;
     float *values, *gain, *offset, *targets;
-    int32_t *labels, *position_labels, *client;
+    int32_t *labels, *position_labels, *client, *test_only_client;
     int32_t *groups; // one whole column after another
     ft_group_title *titles;
 } ft_data_arrays;

@@ -157,6 +157,22 @@ static void number_clients(ft_arena *arena, const int64_t *ids, ft_data_layout *
     }
 }
 
+// So are the clients that only test rows name, among themselves.
+static void number_test_only_clients(ft_arena *arena, const int64_t *ids, ft_data_layout *layout,
+                                     const ft_data_arrays *arrays) {
+    int64_t *known = FT_NEW(arena, int64_t, layout->test_rows), count = 0;
+    for (int64_t row = layout->train_rows; row < ft_layout_rows(layout); row++)
+        if (ids[row] >= 0 && arrays->client[row] < 0)
+            known[count++] = ids[row];
+    qsort(known, count, sizeof *known, compare_ids);
+    count = layout->test_only_clients = copy_without_repeats(known, known, count);
+    for (int64_t i = 0; i < layout->test_rows; i++) {
+        const int64_t *found =
+            bsearch(&ids[layout->train_rows + i], known, count, sizeof *known, compare_ids);
+        arrays->test_only_client[i] = found ? (int32_t)(found - known) : -1;
+    }
+}
+
 static ft_status read_rows(ft_arena *scratch, const ft_choice *data, ft_data_layout *layout,
                            const ft_data_arrays *arrays, ft_error *error) {
     ft_user_file user;
@@ -172,6 +188,8 @@ static ft_status read_rows(ft_arena *scratch, const ft_choice *data, ft_data_lay
         FT_TRY(read_split(&user, test, layout, arrays, ids, error));
     if (ids)
         number_clients(scratch, ids, layout, arrays->client);
+    if (ids && arrays->test_only_client)
+        number_test_only_clients(scratch, ids, layout, arrays);
     return ft_user_groups_read(&user, layout, arrays, error);
 }
 

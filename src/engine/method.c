@@ -71,7 +71,7 @@ void ft_method_bind(const ft_pipeline *pipeline, float *state, ft_client *client
         client->kept_numbers = state + self->numbers->offset;
     memcpy(&client->loss, &UNMEASURED, sizeof client->loss);
     client->largest_loss = client->loss;
-    if (self->method->needs_losses) {
+    if (self->method->needs_losses && client->id < pipeline->round.clients) {
         client->loss = self->losses[client->id];
         client->largest_loss = self->largest_loss;
     }

@@ -8,6 +8,7 @@
 #include "data/heterogeneity.h"
 #include "engine/basis.h"
 #include "engine/evaluate.h"
+#include "engine/new_clients.h"
 #include "engine/training.h"
 
 static void describe(ft_arena *arena, ft_file *file, const char *path, const ft_run *run,
@@ -40,7 +41,7 @@ static void put_partition(ft_file *file, const ft_partition *partition) {
         int32_t *owners = FT_NEW(arena, int32_t, holdings->pool);
         for (int64_t row = 0; row < holdings->pool; row++)
             owners[row] = -1;
-        for (int32_t client = 0; client < partition->clients; client++)
+        for (int32_t client = 0; client < partition->clients + partition->new_clients; client++)
             for (int64_t i = holdings->start[client]; i < holdings->start[client + 1]; i++)
                 owners[holdings->rows[i] - holdings->pool_start] = client;
         ft_put_array(file, names[split], FT_INT32, 1, &holdings->pool, owners);
@@ -161,7 +162,8 @@ static ft_table summary_table(const ft_run *run, uint64_t model_digest, int64_t 
     return table;
 }
 
-static ft_status store(ft_run *run, const ft_results *results, ft_error *error) {
+static ft_status store(ft_run *run, const ft_results *results, const ft_table *new_clients,
+                       ft_error *error) {
     const char *path = ft_format(run->arena, "%s/" FT_RESULT_FILE, run->request->folder);
     ft_file *file = ft_file_create(run->arena, path);
     describe(run->arena, file, path, run, results->rounds);
@@ -173,6 +175,8 @@ static ft_status store(ft_run *run, const ft_results *results, ft_error *error) 
     ft_put_model(file, run, "model/final", run->unpacked);
     ft_put_table(file, "summary", results->summary);
     ft_put_table(file, "clients", results->clients);
+    if (new_clients->count > 0)
+        ft_put_table(file, "new_client_scores", new_clients);
     for (int i = 0; run->recipe->suites[i]; i++)
         if (results->own[i].count > 0)
             ft_put_table(file, run->recipe->suites[i]->name, &results->own[i]);
@@ -200,6 +204,7 @@ ft_status ft_write_result(ft_run *run, int64_t resumed_from, ft_error *error) {
     ft_table summary = summary_table(run, digest, resumed_from);
     ft_table rounds = ft_history_table(run->arena, run->recipe, run->history, 1, run->round);
     ft_table clients = ft_scores_table(run->arena, run);
+    const ft_table new_clients = ft_score_new_clients(run, &summary);
     ft_table *own = FT_NEW(run->arena, ft_table, ft_suite_count(run->recipe));
     for (int i = 0; run->recipe->suites[i]; i++) {
         own[i].arena = run->arena;
@@ -209,5 +214,6 @@ ft_status ft_write_result(ft_run *run, int64_t resumed_from, ft_error *error) {
     }
     FT_TRY(ft_pipeline_status(run->pipeline, run->comm, error));
     const ft_results all = {&summary, &rounds, &clients, own, run->diverged};
-    return ft_comm_agree(run->comm, run->leads ? store(run, &all, error) : FT_OK, error);
+    return ft_comm_agree(run->comm, run->leads ? store(run, &all, &new_clients, error) : FT_OK,
+                         error);
 }

@@ -12,7 +12,8 @@ ft_worker *ft_worker_create(ft_run *run) {
     worker->model = ft_alloc_hot(arena, run->size, sizeof(float));
     worker->scratch = ft_alloc_hot(arena, (FT_MAX_VECTORS + 1) * run->size, sizeof(float));
     worker->gradient = worker->scratch + FT_MAX_VECTORS * run->size;
-    const int64_t all_rows = run->partition.splits[FT_TRAIN].start[run->partition.clients];
+    const int64_t all_rows =
+        run->partition.splits[FT_TRAIN].start[run->partition.clients + run->partition.new_clients];
     for (int i = 0; i < FT_MAX_PASSES; i++)
         worker->passes[i] = (ft_pass){.worker = worker,
                                       .is_first = i == 0,
@@ -21,6 +22,10 @@ ft_worker *ft_worker_create(ft_run *run) {
                                       .velocity = FT_NEW(arena, float, run->size),
                                       .squares = FT_NEW(arena, float, run->size)};
     return worker;
+}
+
+static float *state_of(const ft_run *run, int64_t client) {
+    return client < run->partition.clients ? run->state.clients[client].values : NULL;
 }
 
 static ft_client *bind_member(ft_worker *worker, const ft_member *member, int64_t index,
@@ -36,7 +41,7 @@ static ft_client *bind_member(ft_worker *worker, const ft_member *member, int64_
     worker->diverged = false;
     ft_net_discard_statistics(worker->net);
 
-    float *state = run->state.clients[member->client].values;
+    float *state = state_of(run, member->client);
     ft_client *client = &worker->client;
     *client = (ft_client){.seed = run->request->seed,
                           .id = member->client,
@@ -67,7 +72,7 @@ ft_client *ft_worker_bind(ft_worker *worker, const ft_member *member, int64_t in
 float *ft_client_values(const ft_client *client, const char *name) {
     const ft_round *round = client->this_round;
     const ft_placed_slot *slot = ft_pipeline_slot(round, name, FT_CLIENT_SLOT, FT_CLIENT_SLOT);
-    float *state = ft_run_of(round)->state.clients[client->id].values;
+    float *state = state_of(ft_run_of(round), client->id);
     return slot && state ? state + slot->offset : NULL;
 }
 
@@ -154,12 +159,19 @@ void ft_worker_train(ft_worker *worker, int64_t index, bool is_trial) {
 
 const float *ft_worker_deploy(ft_worker *worker, int64_t client, int64_t round) {
     const ft_run *run = worker->run;
-    const ft_member member = ft_member_of(run->pipeline->declaration.training, client);
-    // A client whose rows have all left has nothing to adapt a model to.
+    const bool never_trained = client >= run->partition.clients;
+    const ft_member member = ft_member_of(never_trained ? &run->partition.splits[FT_TRAIN]
+                                                        : run->pipeline->declaration.training,
+                                          client);
+    // A client without training rows, as when they have all left, has nothing to adapt a model to.
     if (member.row_count == 0)
         return run->global;
     bind_member(worker, &member, -1, ft_recipe_training_round(run->recipe, round), false);
     worker->deploys = true;
+    // The stages after the method's know only the clients that train.
+    const ft_added_stage *stages = run->pipeline->stages;
+    while (never_trained && stages[worker->stage - 1].choice != &run->recipe->sections[FT_METHOD])
+        worker->stage--;
     return ft_next_deploy(&worker->client);
 }
 

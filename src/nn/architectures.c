@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/yaml.h"
-#include "nn/model.h"
+#include "nn/kinds.h"
 
 static ft_status build_text(ft_model *model, const ft_choice *choice, const char *text, int outputs,
                             ft_error *error) {

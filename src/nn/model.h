@@ -6,11 +6,10 @@
 #include "base/choice.h"
 #include "fedtrial/model.h"
 #include "fedtrial/step.h"
+#include "nn/kinds.h"
 #include "nn/loss.h"
 #include "nn/samples.h"
 #include "store/file.h"
-
-extern const ft_kind ft_model_kind, ft_layer_kind;
 
 // Only the shape of `samples`, its outputs and whether it has labels matter. It allocates nothing
 // of the model's size, except to keep stored weights. A refusal carries the place of the layer,

@@ -6,6 +6,16 @@
 #include "nn/kernels/update.h"
 #include "nn/pass.h"
 
+ft_net *ft_net_create(ft_arena *arena, const ft_model *model) {
+    ft_net *net = ft_workspace_create(arena, model);
+    ft_net_freeze(net, "");
+    return net;
+}
+
+void ft_net_freeze(ft_net *net, const char *group) {
+    net->trainable = ft_trainable_of(net->arena, net->model, group);
+}
+
 static void train_layer(const ft_net *net, const ft_batch_pass *batch_pass, int index,
                         ft_layer_pass pass, void *context) {
     (void)context;

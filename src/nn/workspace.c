@@ -1,6 +1,6 @@
 #include "nn/workspace.h"
 
-#include "nn/net.h"
+#include "nn/model.h"
 
 enum { CHUNK_VALUES = 4 << 20 };
 
@@ -95,18 +95,13 @@ static void release(void *net) {
     ft_arena_destroy(((ft_net *)net)->buffers);
 }
 
-ft_net *ft_net_create(ft_arena *arena, const ft_model *model) {
+ft_net *ft_workspace_create(ft_arena *arena, const ft_model *model) {
     ft_net *net = FT_NEW(arena, ft_net, 1);
     *net = (ft_net){.model = model, .arena = arena, .chunk = chunk_rows(model)};
     net->gradient = ft_space_take(&(ft_space){.arena = arena}, ft_head(model)->weights.end);
     ft_arena_defer(arena, release, net);
     ft_net_reserve(net, net->chunk);
-    ft_net_freeze(net, "");
     return net;
-}
-
-void ft_net_freeze(ft_net *net, const char *group) {
-    net->trainable = ft_trainable_of(net->arena, net->model, group);
 }
 
 double ft_net_bytes(const ft_model *model, int64_t batch) {

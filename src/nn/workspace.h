@@ -24,6 +24,9 @@ typedef struct ft_net {
     int period;
 } ft_net;
 
+// All but `trainable`, with room for one chunk.
+ft_net *ft_workspace_create(ft_arena *arena, const ft_model *model);
+
 // Makes room for a chunk of this many rows.
 void ft_net_reserve(ft_net *net, int rows);
 

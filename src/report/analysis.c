@@ -88,12 +88,17 @@ const char *ft_arm_text(const ft_arm_result *arm, const char *column) {
     return texts ? texts[0] : NULL;
 }
 
-ft_moments ft_summary_of(const ft_analysis *analysis, const ft_arm_result *arm,
-                         const char *column) {
+int ft_measure_index(const ft_analysis *analysis, const char *column) {
     for (int m = 0; m < analysis->measure_count; m++)
         if (strcmp(analysis->measures[m].column, column) == 0)
-            return arm->moments[m];
-    return ft_over_seeds(arm, column);
+            return m;
+    return -1;
+}
+
+ft_moments ft_summary_of(const ft_analysis *analysis, const ft_arm_result *arm,
+                         const char *column) {
+    const int measure = ft_measure_index(analysis, column);
+    return measure < 0 ? ft_over_seeds(arm, column) : arm->moments[measure];
 }
 
 static void compare(ft_arena *arena, const ft_analysis *analysis, ft_arm_result *arm,

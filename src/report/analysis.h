@@ -75,6 +75,9 @@ typedef struct {
 ft_analysis ft_analyse(ft_arena *arena, const ft_collection *collection, const ft_measure *measures,
                        int measure_count);
 
+// Its place among the analysis's measures, or -1.
+int ft_measure_index(const ft_analysis *analysis, const char *column);
+
 // The mean and deviation of a column of the runs' summaries, over the seeds with a finite value.
 ft_moments ft_over_seeds(const ft_arm_result *arm, const char *column);
 

@@ -16,6 +16,11 @@ void ft_show_means(ft_document *document, const ft_manifest *manifest,
 void ft_show_differences(ft_document *document, const ft_manifest *manifest,
                          const ft_setting_result *setting, ft_shown *seen);
 
+// The same two for any of the analysis's measures, given by their indexes.
+void ft_show_measures(ft_document *document, const ft_analysis *analysis,
+                      const ft_setting_result *setting, const char *caption, const int *measures,
+                      int count);
+
 // Starts a table with a row for each arm from `first`.
 ft_table ft_arm_table(ft_arena *arena, const ft_manifest *manifest, int first);
 

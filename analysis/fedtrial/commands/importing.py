@@ -2,88 +2,97 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 
 import h5py
 
+from fedtrial.commands import table_options
+from fedtrial.commands.options import add_task, bounded, from_arguments, size
 from fedtrial.datafile import write_dataset
 from fedtrial.dataset import Dataset
 from fedtrial.errors import InputError
 from fedtrial.importers.adult import import_adult
+from fedtrial.importers.arrays import Task
+from fedtrial.importers.images import ImageOptions, import_images
 from fedtrial.importers.leaf import import_leaf
+from fedtrial.importers.libsvm import import_libsvm
+from fedtrial.importers.npz import import_npz
 from fedtrial.importers.pfllib import import_pfllib
 from fedtrial.importers.svhn import import_svhn
-from fedtrial.tables.convert import Recipe, import_csv
-from fedtrial.tables.reader import Dialect
 from fedtrial.text import DEFAULT_WIDTH, MAX_WIDTH
+
+Reader = Callable[[argparse.Namespace], Dataset]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     formats = parser.add_subparsers(required=True, dest="format")
 
-    def add_format(
-        name: str, source: str, about: str, read: Callable[[argparse.Namespace], Dataset]
-    ) -> argparse.ArgumentParser:
+    def add_format(name: str, source: str, about: str, read: Reader) -> argparse.ArgumentParser:
         sub = formats.add_parser(name, help=about, description=f"Imports {about}.")
-        sub.add_argument("source", type=Path, metavar=source)
+        sub.add_argument(
+            "source", type=Path, metavar=source, nargs="+" if name == "table" else None
+        )
         sub.add_argument("--out", type=Path, required=True, metavar="X.h5", help="file to write")
         sub.set_defaults(run=lambda args: _import(read, args))
         return sub
 
-    csv = add_format("csv", "FILE", "a table with a header row", _read_csv)
-    _add_csv_options(csv)
+    about = "CSV, Parquet or Excel: one file, or one for each client"
+    table = add_format("table", "FILE", about, table_options.read_table)
+    table_options.configure_table(table)
+    csv = add_format("csv", "FILE", "a table with a header row", table_options.read_csv)
+    table_options.configure_csv(csv)
+
+    about = "images in a folder for each class, or in Hugging Face's Parquet files"
+    images = add_format("images", "DIR", about, _read_images)
+    images.add_argument(
+        "--size", type=size, metavar="HxW", help="resize to this, as in 32 or 32x48"
+    )
+    images.add_argument("--grey", action="store_true", help="keep one channel")
+    images.add_argument("--label", metavar="COLUMN", help="in Parquet, the column to predict")
+    images.add_argument("--client", metavar="COLUMN", help="in Parquet, each row's client")
+    add_task(images)
+    add_task(
+        add_format(
+            "npz",
+            "FILE",
+            "a NumPy archive",
+            lambda a: import_npz(a.source, from_arguments(Task, a)),
+        )
+    )
+    libsvm = add_format("libsvm", "FILE", "LIBSVM's sparse text", _read_libsvm)
+    add_task(libsvm).add_argument("--test", type=Path, metavar="FILE", help="the test rows")
+
     add_format("adult", "DIR", "UCI's adult.data and adult.test", lambda a: import_adult(a.source))
     leaf = add_format(
         "leaf", "DIR", "LEAF's train/ and test/", lambda a: import_leaf(a.source, a.text_features)
     )
     add_format("pfllib", "DIR", "a data set made by PFLlib", lambda a: import_pfllib(a.source))
     add_format("svhn", "DIR", "SVHN's two 32x32 .mat files", lambda a: import_svhn(a.source))
-    for sub in (csv, leaf):
+    for sub in (table, csv, leaf):
         sub.add_argument(
             "--text-features",
-            type=_bounded(int, 1, MAX_WIDTH),
+            type=bounded(int, 1, MAX_WIDTH),
             default=DEFAULT_WIDTH,
             metavar="N",
             help="hashed features for each text (default: %(default)s)",
         )
 
 
-def _add_csv_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--label", required=True, metavar="COLUMN", help="the column to predict")
-    add("--regression", action="store_true", help="the label is a real target, not a class")
-    add("--client", metavar="COLUMN", help="each row's client, for `partition: natural`")
-    for flag, about in {
-        "--group": "store its values as groups of rows",
-        "--text": "free text, which becomes hashed n-grams",
-        "--categorical": "categories exactly as written, whatever they look like",
-        "--drop": "not a feature",
-    }.items():
-        add(flag, action="append", default=[], metavar="COLUMN", help=f"{about}; repeatable")
-    test = parser.add_mutually_exclusive_group()
-    test.add_argument("--test", type=Path, metavar="FILE", help="a table of test rows")
-    test.add_argument(
-        "--test-share",
-        type=_bounded(float, 0, 0.99),
-        default=Recipe.test_share,
-        metavar="SHARE",
-        help="the share of rows to hold out (default: %(default)s)",
+def _read_images(args: argparse.Namespace) -> Dataset:
+    return import_images(
+        args.source, from_arguments(ImageOptions, args), from_arguments(Task, args)
     )
-    add("--seed", type=_bounded(int, 0, 2**32 - 1), default=Recipe.seed, help="picks those rows")
-    add("--separator", type=_separator, metavar="CHAR", help="default: one of , ; | and tab")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--encoding", default=Dialect.encoding, help="such as cp1252 (default: %(default)s)")
 
 
-def _read_csv(args: argparse.Namespace) -> Dataset:
-    recipe = Recipe(**{option.name: getattr(args, option.name) for option in fields(Recipe)})
-    return import_csv(args.source, args.test, Dialect(args.separator, args.encoding), recipe)
+def _read_libsvm(args: argparse.Namespace) -> Dataset:
+    return import_libsvm(args.source, args.test, from_arguments(Task, args))
 
 
-def _import(read: Callable[[argparse.Namespace], Dataset], args: argparse.Namespace) -> None:
-    for source in (args.source, getattr(args, "test", None)):
-        if source is not None and _would_overwrite(args.out, source):
+def _import(read: Reader, args: argparse.Namespace) -> None:
+    for given in (args.source, getattr(args, "test", None) or []):
+        if any(
+            _would_overwrite(args.out, x) for x in (given if isinstance(given, list) else [given])
+        ):
             raise InputError(f"--out {args.out} would overwrite the input; name another file")
     dataset = read(args)
     write_dataset(args.out, dataset)
@@ -96,20 +105,3 @@ def _would_overwrite(out: Path, source: Path) -> bool:
         return False
     inside = source.resolve() in (out.parent.resolve() / out.name).parents
     return out.samefile(source) or (inside and not h5py.is_hdf5(out))
-
-
-def _bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= kind(text) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low} to {high}")
-        return kind(text)
-
-    return number
-
-
-def _separator(text: str) -> str:
-    if text in ("tab", "\\t"):
-        return "\t"
-    if len(text) != 1 or text in '"\r\n':
-        raise argparse.ArgumentTypeError("must be one character, or 'tab'")
-    return text

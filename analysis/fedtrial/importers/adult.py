@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from fedtrial.dataset import Dataset
-from fedtrial.tables.convert import Recipe, convert
-from fedtrial.tables.reader import read_headless
+from fedtrial.tables.convert import convert
+from fedtrial.tables.delimited import read_headless
+from fedtrial.tables.recipe import Recipe
 
 COLUMNS = (
     "age",
@@ -27,4 +28,4 @@ COLUMNS = (
 
 def import_adult(folder: Path) -> Dataset:
     tables = [read_headless(folder / name, COLUMNS, "|") for name in ("adult.data", "adult.test")]
-    return convert(tables, Recipe(label="income", group=["sex", "race"]))
+    return convert(tables[:1], tables[1:], Recipe(label="income", group=["sex", "race"]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import vstack
 
-from fedtrial.dataset import NO_CLIENT, Array, Block, Dataset, Features, Split
+from fedtrial.dataset import Array, Block, Dataset, Features, Split
 from fedtrial.errors import InputError, quote
 
 
@@ -23,7 +23,7 @@ class Share:
 def join_shares(
     train: Sequence[Share], test: Sequence[Share], class_names: Sequence[str]
 ) -> Dataset:
-    """Clients are numbered in their order in `train`, which must not be empty."""
+    """Clients are numbered in their order in `train`, which has some, and then in `test`."""
     first = train[0]
     for share in (*train, *test):
         if _kind(share) != _kind(first):
@@ -31,15 +31,13 @@ def join_shares(
                 f"{share.source}: client {quote(share.client)} has {_kind(share)}, but "
                 f"{quote(first.client)} in {first.source} has {_kind(first)}"
             )
-    names = list(dict.fromkeys(share.client for share in train))
+    names = list(dict.fromkeys(share.client for share in (*train, *test)))
     ids = {name: index for index, name in enumerate(names)}
-    strangers = sum(len(share.labels) for share in test if share.client not in ids)
     return Dataset(
         _join(train, ids),
         _join(test, ids) if test else None,
         class_names=class_names,
         client_names=names,
-        notes=[f"{strangers:,} test rows belong to no training client"] if strangers else [],
     )
 
 
@@ -54,7 +52,7 @@ def _join(shares: Sequence[Share], ids: dict[str, int]) -> Split:
     dense = [block for block in blocks if isinstance(block, np.ndarray)]
     sparse = [block for block in blocks if not isinstance(block, np.ndarray)]
     features = np.concatenate(dense) if dense else vstack(sparse, format="csr")
-    owners = [ids.get(share.client, NO_CLIENT) for share in shares]
+    owners = [ids[share.client] for share in shares]
     return Split(
         Features.whole(features),
         np.concatenate([share.labels for share in shares]),

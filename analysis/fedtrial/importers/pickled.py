@@ -18,7 +18,10 @@ from fedtrial.errors import InputError, quote
 _ALLOWED = {
     "numpy.core.multiarray._reconstruct",
     "numpy._core.multiarray._reconstruct",
+    "numpy.core.multiarray.scalar",
+    "numpy._core.multiarray.scalar",
     "numpy.ndarray",
+    "numpy.matrix",
     "numpy.dtype",
 }
 
@@ -51,10 +54,20 @@ def load_pickled_entry(path: Path, entry: str) -> dict[str, Array]:
 
 
 def _build(key: str, value: object) -> Array:
+    if isinstance(value, int | float):
+        return np.array(value)
+    if isinstance(value, list):
+        is_plain = all(isinstance(item, int | float) for item in value)
+        return np.array(value if is_plain else [_build(key, item) for item in value])
     if isinstance(value, _StandIn):
-        _, shape, pickled_dtype, is_fortran, raw = value.state
+        if hasattr(value, "state"):
+            _, shape, pickled_dtype, is_fortran, raw = value.state
+        else:  # a scalar
+            (pickled_dtype, raw), shape, is_fortran = value.arguments, (), False
         dtype = np.dtype(str(pickled_dtype.arguments[0]))
         if dtype.kind in "biuf":
             flat = np.frombuffer(raw, dtype.newbyteorder(pickled_dtype.state[1]))
             return flat.reshape(shape, order="F" if is_fortran else "C")
+        if dtype.kind == "O" and isinstance(raw, list):
+            return np.fromiter((_build(key, item) for item in raw), object, len(raw)).reshape(shape)
     raise InputError(f"{quote(key)} is not an array of numbers")

@@ -32,6 +32,7 @@ SUMMARISED = [
 COMPARED = ["client_mean", "client_tail", "client_worst"]
 # Statistics over all clients would count the leaver, who is meant to lose.
 IN_UNLEARNING = ["accuracy", "forget_accuracy", "backdoor_success", "membership_auc"]
+NEW_CLIENTS = ["new_client_mean", "new_client_tail", "new_accuracy"]
 MAX_OPEN_SETTINGS = 3
 
 
@@ -58,6 +59,11 @@ def results_section(results: Results) -> str:
         if title in comparisons:
             compared = IN_UNLEARNING if unlearns else COMPARED
             tables += _differences(results, comparisons[title], compared)
+        if on_new := present(runs, NEW_CLIENTS) or present(runs, ["new_loss"]):
+            tables += arm_table("New clients: mean (standard deviation)", setting, on_new, False)
+            tables += (
+                _differences(results, comparisons[title], on_new) if title in comparisons else ""
+            )
         tables += privacy_table(setting)
         if unlearns and present(runs, ["epsilon_audit"]):
             tables += arm_table("Privacy audit", setting, ["epsilon_audit"], with_tuned=False)

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_matrix
 
 from fedtrial.dataset import Array, Block
-from fedtrial.tables.categories import UNSEEN, find_categories
+from fedtrial.tables.categories import UNSEEN, Spelling, find_categories
 from fedtrial.tables.column import Column
+from fedtrial.tables.typed import NESTED
 from fedtrial.text import hash_texts
 
 MAX_CATEGORIES = 256  # enough for the world's countries
@@ -27,17 +29,34 @@ def mostly_different(distinct: int, rows: int) -> bool:
     return distinct > FEW and 2 * distinct > rows
 
 
-def encode_numbers(name: str, numbers: Array, train: Array) -> Encoded:
+def _standardised_by_client(numbers: Array, train: Array, clients: Array, overall: Array) -> Array:
+    """A client without a training value keeps the `overall` scaling."""
+    own = pd.Series(numbers[train]).groupby(clients[train])
+    deviations = own.std(ddof=0).where(own.min() < own.max(), np.inf)
+    mean, deviation = (each.reindex(clients).to_numpy() for each in (own.mean(), deviations))
+    return np.where(
+        np.isnan(numbers), 0, np.where(np.isnan(mean), overall, (numbers - mean) / deviation)
+    )
+
+
+def encode_numbers(
+    name: str, numbers: Array, train: Array, scale: str, clients: Array | None
+) -> Encoded:
     missing = np.isnan(numbers)
     known = numbers[train][~missing[train]]
     if not len(known):
         return Encoded("left out: no values in the training rows")
-    if known.min() == known.max():
+    if scale == "none":
+        scaled, note = np.where(missing, known.mean(), numbers), "number, unscaled"
+    elif known.min() == known.max():
         scaled, note = np.zeros_like(numbers), "number, constant in the training rows"
     else:
         mean, deviation = known.mean(), known.std()
         scaled = np.where(missing, 0, (numbers - mean) / deviation)
         note = f"number, mean {mean:.6g}, deviation {deviation:.6g}"
+        if scale == "client" and clients is not None:
+            scaled = _standardised_by_client(numbers, train, clients, scaled)
+            note = "number, standardised by client"
     if FEW < len(known) == len(np.unique(known)) and (known == np.rint(known)).all():
         note += "; all values differ, so --drop it if it is an id"
     if missing.any():
@@ -46,10 +65,12 @@ def encode_numbers(name: str, numbers: Array, train: Array) -> Encoded:
     return Encoded(note, np.column_stack([*columns.values()]).astype(np.float32), [*columns])
 
 
-def encode_categories(column: Column, train: Array, declared: bool) -> Encoded:
-    found = find_categories(column, train, exact=declared)
+def encode_categories(column: Column, train: Array, spelling: Spelling) -> Encoded:
+    if NESTED in column.values:
+        raise column.error("holds lists or images; --drop it, or use `import images`")
+    found = find_categories(column, train, spelling)
     count = len(found.names)
-    if not declared:
+    if spelling == Spelling.LOOSE:
         dates = column.where(_DATE.match)
         if 2 * dates.sum() > column.where(bool).sum():
             column.refuse(dates, "is a date; make it a number, or use --drop or --categorical")

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import filterfalse
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fedtrial.dataset import Array
 from fedtrial.tables.column import Column
@@ -33,11 +35,30 @@ _RESEMBLES = re.compile(
     r"|[-+]?inf(?:inity)?",
     re.IGNORECASE,
 )
+_NOT_BARE = re.compile(r"[^-+.0-9eE\0]")
+_CLEAR_POINT = re.compile(r"\.(?![0-9]{3}(?:\0|$))|(?<![0-9])0\.")  # not a thousands mark
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)\b.*", re.IGNORECASE)
 
 
 def is_missing(value: str) -> bool:
     return value.casefold() in _MISSING
+
+
+def is_number(value: str) -> bool:
+    return any(grammar.fullmatch(value) for grammar in _GRAMMAR.values())
+
+
+def plain_numbers(cells: str) -> Array | None:
+    """Converts a column at once, if its NUL-joined cells are bare numbers with a clear point."""
+    if _NOT_BARE.search(cells) or ("." in cells and not _CLEAR_POINT.search(cells)):
+        return None
+    texts = pc.list_flatten(pc.split_pattern(pa.array([cells], pa.large_string()), "\0"))
+    try:
+        converted = pc.cast(pc.if_else(pc.equal(texts, ""), None, texts), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    numbers: Array = converted.to_numpy(zero_copy_only=False)
+    return None if (np.abs(numbers) > FLOAT32_MAX).any() else numbers
 
 
 def holds_numbers(column: Column) -> bool:

@@ -1,4 +1,4 @@
-"""A table and its test table, read as one."""
+"""Tables of training rows and of test rows, read as one."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,22 +7,36 @@ import numpy as np
 
 from fedtrial.dataset import Array
 from fedtrial.tables.column import Column
-from fedtrial.tables.numeric import parse_numbers, proven_mark
-from fedtrial.tables.reader import Table
+from fedtrial.tables.numeric import parse_numbers, plain_numbers, proven_mark
+from fedtrial.tables.table import Table
 
 
 class Sheet:
     """Rows run through the tables in turn. Columns are matched by name."""
 
-    def __init__(self, tables: Sequence[Table], decimal: str | None, numeric: Sequence[str]):
+    def __init__(
+        self,
+        training: Sequence[Table],
+        testing: Sequence[Table],
+        decimal: str | None,
+        numeric: Sequence[str],
+    ):
         """`numeric` lists the columns that may show which decimal mark a file uses."""
-        self.tables = tables
+        self.training_tables, self.tables = training, [*training, *testing]
+        sizes = [len(table.lines) for table in self.tables]
+        self.in_training_tables = np.arange(sum(sizes)) < sum(sizes[: len(training)])
         self._decimal = decimal
         self._numeric = numeric
         self._marks: dict[str, str | None] = {}
 
     def column(self, name: str) -> Column:
         return Column.join([table.column(name) for table in self.tables])
+
+    def plain_numbers(self, name: str) -> Array | None:
+        """The quick way for the usual column of numbers; None if it needs a closer look."""
+        parts = [None if self._decimal == "," else plain_numbers(t.text(name)) for t in self.tables]
+        read = [part for part in parts if part is not None]
+        return np.concatenate(read) if len(read) == len(parts) else None
 
     def numbers(self, name: str, advice: str) -> Array:
         return np.concatenate(

@@ -1,0 +1,41 @@
+// The report's part on clients that took no part in training.
+#include "report/part.h"
+#include "report/sections.h"
+
+static const ft_measure MEASURES[] = {
+    {"new_client_mean", "New clients' mean accuracy", "mean", FT_COMPARED, true, 2, false, NULL},
+    {"new_client_tail", "New clients' tail accuracy", "tail", FT_COMPARED, true, 2, false, NULL},
+    {"new_accuracy", "New clients' pooled accuracy", "pooled", FT_COMPARED, true, 2, false, NULL},
+    {"new_loss", "New clients' loss", "loss", FT_COMPARED, false, 0, true, NULL},
+    {0},
+};
+
+static void print_setting(ft_document *document, const ft_analysis *analysis,
+                          const ft_setting_result *setting) {
+    const int mean = ft_measure_index(analysis, MEASURES[0].column), loss = mean + 3;
+    bool any_accuracy = false, any_loss = false;
+    for (int a = 0; a < analysis->manifest->arm_count; a++) {
+        const ft_arm_result *arm = &setting->arms[a];
+        any_accuracy |= arm->moments[mean].n > 0;
+        any_loss |= arm->moments[loss].n > 0;
+    }
+    if (any_accuracy)
+        ft_show_measures(document, analysis, setting, "New clients' accuracy in percent",
+                         (const int[]){mean, mean + 1, mean + 2}, 3);
+    else if (any_loss)
+        ft_show_measures(document, analysis, setting, "New clients' test loss", &loss, 1);
+    for (int a = 0; a < analysis->manifest->arm_count; a++) {
+        const ft_arm_result *arm = &setting->arms[a];
+        bool has_new_clients = false;
+        for (int seed = 0; seed < arm->seeds; seed++)
+            has_new_clients |= ft_table_find(&arm->runs[seed]->summary, "new_clients") != NULL;
+        if (has_new_clients && arm->done && !arm->moments[mean].n && !arm->moments[loss].n)
+            FT_SAY(document, FT_BLOCK_NOTE, "%s has no global model to give to a new client.",
+                   arm->name);
+    }
+}
+
+const ft_report_part ft_new_clients_report = {.marker = "new_clients",
+                                              .measures = MEASURES,
+                                              .run_table = "new_client_scores",
+                                              .print_setting = print_setting};
