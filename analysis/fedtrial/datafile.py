@@ -4,6 +4,7 @@ import math
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -63,9 +64,10 @@ def _check_room(path: Path, dataset: Dataset) -> None:
 
 
 def _write_split(file: h5py.File, name: str, split: Split, dataset: Dataset) -> None:
-    _write_features(
-        file, f"{name}/{'tokens' if dataset.has_tokens else 'features'}", split.features
-    )
+    if dataset.has_tokens:
+        _write_features(file, f"{name}/tokens", split.features, np.dtype(np.int32))
+    else:
+        _write_features(file, f"{name}/features", split.features, split.features.dtype)
     if dataset.is_regression:
         with np.errstate(over="ignore"):
             targets = split.labels.astype(np.float32)
@@ -79,8 +81,8 @@ def _write_split(file: h5py.File, name: str, split: Split, dataset: Dataset) -> 
         write_array(file, f"{name}/groups/{group}", members.astype(np.int32))
 
 
-def _write_features(file: h5py.File, name: str, features: Features) -> None:
-    stored = create_array(file, name, features.shape, features.dtype)
+def _write_features(file: h5py.File, name: str, features: Features, dtype: np.dtype[Any]) -> None:
+    stored = create_array(file, name, features.shape, dtype)
     step = stored.chunks[0] * CHUNKS_PER_WRITE
     for start in shown(range(0, len(features.rows), step), f"Writing {name}", "blocks"):
         values = features.dense(start, start + step)

@@ -25,7 +25,8 @@ def test_statistics_and_categories_come_from_the_training_rows(importer):
     assert data["train/features"].tolist() == [[-1, 1, 0], [1, 0, 1]]
     assert data["test/features"].tolist() == [[2.5, 0, 0], [0, 1, 0]]
     assert data["test/labels"].tolist() == [1, 0]
-    assert data["test/client"].tolist() == [1, -1]
+    assert data["test/client"].tolist() == [1, 2]
+    assert data["client_names"] == ["p", "q", "new"]
     assert "number, mean 2, deviation 1" in importer.printed
     assert "2 categories ('a', 'b')" in importer.printed
 

@@ -72,6 +72,12 @@ def test_only_missing_or_damaged_files_are_fetched(server, tmp_path, capsys, nam
     assert all(file.read_text() == file.name for file in files)
 
 
+@pytest.mark.parametrize(("name", "count"), [("heart-disease", 4), ("adult", 2)])
+def test_tables_are_fetched_as_they_are(tmp_path, name, count):
+    assert main(["fetch", name]) == 0
+    assert [x.read_text() == x.name for x in (tmp_path / name).iterdir()] == [True] * count
+
+
 @pytest.mark.parametrize(
     ("name", "folder"), [("cifar10", "cifar-10-batches-bin"), ("cifar100", "cifar-100-binary")]
 )

@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.io import savemat
 
 from fedtrial.text import hash_texts
@@ -49,9 +50,9 @@ def test_femnist(importer):
     assert data["train/features"].dtype == np.uint8
     assert np.array_equal(data["train/features"], PIXELS[:3].reshape(3, 1, 28, 28))
     assert [data["class_names"][label] for label in data["train/labels"]] == ["z", "0", "A"]
-    assert data["client_names"] == ["b", "a"]
+    assert data["client_names"] == ["b", "a", "stranger"]
     assert data["train/client"].tolist() == [0, 0, 1]
-    assert data["test/client"].tolist() == [-1, 1]
+    assert data["test/client"].tolist() == [2, 1]
 
 
 def test_sent140(importer):
@@ -63,15 +64,59 @@ def test_sent140(importer):
     assert "test/features" not in data
 
 
+def spelt(data, tokens):
+    return [data["vocabulary"][token] for token in tokens]
+
+
+def test_shakespeare_predicts_the_character_after_each_text(importer):
+    importer.file(leaf(LEAR=(["to b", "o be"], ["e", ","])), "data/train/all.json")
+    importer.file(leaf(LEAR=(["to z"], ["o"])), "data/test/all.json")
+    data = importer.read("leaf", importer.folder)
+    assert ["".join(spelt(data, row)) for row in data["train/tokens"]] == ["to b", "o be"]
+    assert [data["class_names"][label] for label in data["train/labels"]] == ["e", ","]
+    assert spelt(data, data["test/tokens"][0]) == ["t", "o", " ", "<unknown>"]
+
+
+def test_reddit_has_a_label_at_each_position_but_the_padding(importer):
+    x = [[["<BOS>", "hi", "you"], ["all", "<PAD>", "<PAD>"]]]
+    y = [{"target_tokens": [["hi", "you", "all"], ["<EOS>", "<PAD>", "<PAD>"]]}]
+    importer.file(leaf(u=(x, y)), "train/0.json")
+    data = importer.read("leaf", importer.folder)
+    assert spelt(data, data["train/tokens"][1]) == ["all", "<padding>", "<padding>"]
+    assert spelt(data, data["train/labels"][0]) == ["hi", "you", "all"]
+    assert spelt(data, data["train/labels"][1, :1]) == ["<EOS>"]
+    assert data["train/labels"][1, 1:].tolist() == [-1, -1]
+
+
+def test_celeba_reads_the_images_that_it_names(importer):
+    importer.file(leaf(u=(["1.png", "2.png"], [1, 0])), "train/0.json")
+    (images := importer.folder / "raw" / "img_align_celeba").mkdir(parents=True)
+    for name in (1, 2):
+        Image.new("RGB", (178, 218), (name, 20, 30)).save(images / f"{name}.png")
+    features = importer.read("leaf", importer.folder)["train/features"]
+    assert features.shape == (2, 3, 84, 84)
+    assert features[:, :, 5, 7].tolist() == [[1, 20, 30], [2, 20, 30]]
+
+
+@pytest.mark.parametrize(("width", "shape"), [(60, (60,)), (784, (1, 28, 28))])
+@pytest.mark.parametrize("folder", ["train", "data/train", "all_data"])
+def test_fedprox_has_real_features_and_labels_written_as_floats(importer, width, shape, folder):
+    x = np.random.default_rng(0).normal(size=(2, width))
+    importer.file(leaf(f_00000=(x.tolist(), [9.0, 0.0])), f"{folder}/mytrain.json")
+    data = importer.read("leaf", importer.folder)
+    assert np.array_equal(data["train/features"], x.astype(np.float32).reshape(2, *shape))
+    assert data["train/labels"].tolist() == [9, 0]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ('{"users": [', "not a LEAF file"),
         ("[]", "not a LEAF file"),
         ('{"users": []}', "'num_samples' is missing"),
-        (leaf(u=(["to be"], [0])), "neither FEMNIST"),
+        (leaf(u=(["to be"], [0])), "img_align_celeba is missing"),
         (leaf(u=([[255] * 784], [0])), "outside [0, 1]"),
-        (leaf(u=([[0] * 784], [0, 1])), "y of user 'u' has shape (2,)"),
+        (leaf(u=([[0] * 784], [0, 1])), "y of user 'u' has 2 labels for 1 samples"),
     ],
     ids=range(6),
 )
@@ -125,6 +170,34 @@ def test_pfllib(pfllib, module):
     assert data["train/labels"][:4].tolist() == [11, 3, 1, 0]
     assert data["test/client"].tolist() == np.repeat(range(1, 11), 2).tolist()
     assert len(data["class_names"]) == 12
+
+
+@pytest.mark.parametrize("between", ["/", ""])
+def test_pfllib_without_a_count_of_classes(importer, between):
+    importer.file('{"num_clients": 2}', "config.json")
+    for name in ("train", "test"):
+        for client in range(2):
+            archive = pfllib_archive(x=np.ones((4, 1, 2, 2), "f"), y=np.arange(4) % (client + 2))
+            importer.file(archive, f"{name}{between}{client}.npz")
+    data = importer.read("pfllib", importer.folder)
+    assert len(data["train/labels"]) == len(data["test/labels"]) == 8
+    assert (data["class_names"], data["client_names"]) == (["0", "1", "2"], ["0", "1"])
+
+
+def test_pfllib_news_pairs_each_text_with_its_length(importer):
+    importer.file('{"num_clients": 1, "num_classes": 4}', "config.json")
+    x = np.array([([5, 9, 0], 2), ([7, 0, 0], 1)], dtype=object)
+    for name in ("train", "test"):
+        importer.file(pfllib_archive(x=x, y=np.array([3, 0])), f"{name}/0.npz")
+    data = importer.read("pfllib", importer.folder)
+    assert data["train/tokens"].tolist() == [[5, 9, 0], [7, 0, 0]]
+
+
+def test_pfllib_shakespeare_has_no_configuration_and_no_padding(importer):
+    for name in ("train", "test"):
+        importer.file(pfllib_archive(x=[[0, -1, 79]], y=[0]), f"{name}/0.npz")
+    data = importer.read("pfllib", importer.folder)
+    assert (data["train/tokens"].tolist(), data["train/labels"].tolist()) == ([[2, 1, 81]], [2])
 
 
 def test_pfllib_pickles_run_nothing(pfllib):

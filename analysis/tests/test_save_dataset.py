@@ -38,10 +38,10 @@ def test_names_become_numbers_shared_by_train_and_test(path, load):
         test_groups={"sex": ["f", "m"]},
     )
     data = load(path)
-    assert (data["class_names"], data["client_names"]) == (["a", "b"], ["p", "q"])
+    assert (data["class_names"], data["client_names"]) == (["a", "b"], ["p", "q", "new"])
     assert data["train/labels"].tolist() == [1, 0, 0, 1]
     assert data["test/labels"].tolist() == [1, 1]
-    assert data["test/client"].tolist() == [-1, 1]
+    assert data["test/client"].tolist() == [2, 1]
     assert data["group_names/sex"] == ["f", "m"]
     assert data["train/groups/sex"].tolist() == [1] * 4
 
@@ -104,3 +104,9 @@ def test_bad_input_leaves_the_old_file(path, change, cause):
         save_dataset(path, **({"features": X, "labels": Y} | change))
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_labels_keep_their_numbers_and_an_empty_class_is_noted(path, load):
+    with pytest.warns(UserWarning, match="some have no rows: '0'"):
+        save_dataset(path, X, [1, 2, 2, 1])
+    assert load(path)["train/labels"].tolist() == [1, 2, 2, 1]

@@ -45,8 +45,8 @@ def dataset_of(
         notes = [*notes, f"classes, numbered from 0: {listing(class_names, 12)}"]
     client_names, owners = number_clients([rows.clients for rows in given])
     splits = [
-        Split(Features.whole(rows.features), *own)
-        for rows, *own in zip(given, labels, owners, strict=True)
+        Split(Features.whole(rows.features), answers, clients)
+        for rows, answers, clients in zip(given, labels, owners, strict=True)
     ]
     if not test:
         by_class = np.zeros(len(labels[0]), np.int64) if task.regression else labels[0]

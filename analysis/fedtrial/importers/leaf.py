@@ -120,7 +120,7 @@ def _numbers(user: User) -> Array:
         return values.astype(np.float32)
     shades = values.reshape(-1, 1, SIDE, SIDE)
     if ((shades >= 0) & (shades <= 1)).all():
-        return np.rint(shades * 255).astype(np.uint8)  # they were bytes, divided by 255
+        return np.asarray(np.rint(shades * 255), np.uint8)  # they were bytes, divided by 255
     if user.layout == "femnist":
         raise InputError(f"{user.who} has pixels outside [0, 1]")
     return shades.astype(np.float32)  # FedProx's MNIST is standardised
@@ -140,7 +140,8 @@ def _texts(user: User) -> Iterator[list[str] | str]:
         if user.layout == "shakespeare":
             yield "".join(user.x) + "".join(user.y)
         elif user.layout == "reddit":
-            yield [w for comment in user.x for row in comment for w in row if w != REDDIT_PADDING]
+            for comments in (user.x, [answer["target_tokens"] for answer in user.y]):
+                yield [w for rows in comments for row in rows for w in row if w != REDDIT_PADDING]
 
 
 def _tokens(user: User, vocabulary: Vocabulary) -> tuple[Array, Array]:

@@ -2,26 +2,28 @@
 
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fedtrial.dataset import Dataset
+from fedtrial.dataset import Array, Dataset
 from fedtrial.errors import InputError, needing, reading
 from fedtrial.importers.arrays import Rows, Task, dataset_of
 
 
 def import_libsvm(path: Path, test: Path | None, task: Task) -> Dataset:
-    parts = [_read(each) for each in (path, test) if each]
+    parts = [(str(each), *_read(each)) for each in (path, test) if each]
     # The format counts features from 1, but scikit-learn writes them from 0.
-    first = 0 if any((rows.features.indices == 0).any() for rows in parts) else 1  # type: ignore[union-attr]
-    width = max(rows.features.shape[1] for rows in parts)
-    for index, rows in enumerate(parts):
-        rows.features.resize((len(rows.labels), width))
-        parts[index] = Rows(rows.source, rows.features[:, first:], rows.labels)
-    return dataset_of(parts[0], parts[1] if test else None, task)
+    first = 0 if any((features.indices == 0).any() for _, features, _ in parts) else 1
+    width = max(features.shape[1] for _, features, _ in parts)
+    for _, features, labels in parts:
+        features.resize((len(labels), width))
+    splits = [Rows(source, features[:, first:], labels) for source, features, labels in parts]
+    return dataset_of(splits[0], splits[1] if test else None, task)
 
 
-def _read(path: Path) -> Rows:
+def _read(path: Path) -> tuple[Any, Array]:
+    """A sparse matrix of features, and the labels."""
     with needing("scikit-learn", "libsvm"):
         from sklearn.datasets import load_svmlight_file
     with reading(path, "a LIBSVM file"):
@@ -40,4 +42,4 @@ def _read(path: Path) -> Rows:
             raise
         if not len(labels):
             raise InputError("the file is empty")
-    return Rows(str(path), features, labels)
+    return features, labels

@@ -63,7 +63,8 @@ def convert(training: Sequence[Table], testing: Sequence[Table], recipe: Recipe)
 
     roles = [(recipe.label, labels.note)] if recipe.label else []
     roles += [(recipe.client, clients.describe("clients"))] if clients and recipe.client else []
-    vocabulary, class_names, feature_names = [], labels.class_names, []
+    vocabulary: list[str] = []
+    class_names, feature_names = labels.class_names, []
     if recipe.sequence:
         vocabulary, parts = _sequences(sheet, recipe, recipe.sequence, labels, train, test)
         class_names = class_names if recipe.label else vocabulary

@@ -45,7 +45,9 @@ class Header:
                 continue
             if all(is_number(name) or is_missing(name) for name in names):
                 problem = f"line {line} names the column {quote(self.key)}, but holds only numbers"
-                if place > 0 or not (self.present or self.on_numbers == "warn"):
+                if place > 0:
+                    raise InputError(f"{problem}; {NO_HEADER}")
+                if not (self.present or self.on_numbers == "warn"):
                     raise InputError(f"{problem}; {NO_HEADER}; if it is the header, give --header")
                 if not self.present:
                     warnings.warn(
