@@ -111,7 +111,7 @@ static const char *outcome_text(ft_arena *arena, const ft_planned_run *run,
         text = ft_format(arena, "diverged in round %" PRId64, outcome->round + 1);
     else if (!run->is_trial && !isnan(outcome->accuracy))
         text = ft_format(arena, "accuracy %.2f%%", 100 * outcome->accuracy);
-    else if (!run->is_trial)
+    else if (!run->is_trial && !isnan(outcome->loss)) // NaN if only new clients have test rows
         text = ft_format(arena, "loss %.4g", outcome->loss);
     if (outcome->resumed_from)
         text = ft_format(arena, "%s, resumed after round %" PRId64, text, outcome->resumed_from);
