@@ -119,6 +119,8 @@ def main() -> None:
     os.sched_setaffinity(0, {core})
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    # Once glibc has freed a large block it keeps such memory, which spares PyTorch page faults.
+    torch.empty(31 << 20, dtype=torch.uint8)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.program, Path(), Path(folder), core, options.repeats)
         rows = [measure(bench, name, options.compile) for name in options.models]

@@ -1,11 +1,50 @@
+#include <string.h>
+
 #include "nn/kernels/product.h"
 
-enum { DEEPEST = 576, TILE_COLUMNS = 48 };
+enum { DEEPEST = 576, FEWEST_TO_PACK = 64 };
+
+// With many rows and columns, it pays to copy each strip of b to consecutive addresses first.
+static void multiply_packed(const ft_product *block) {
+    static _Alignas(64) float strip[DEEPEST * FT_WIDEST_STRIP];
+    static int32_t strip_rows[DEEPEST];
+    const int width = ft_strip_width();
+    for (int k = 0; k < block->depth; k++)
+        strip_rows[k] = k * width;
+    ft_product p = *block;
+    p.b = strip;
+    p.b_depth = strip_rows;
+    for (int column = 0; column < block->columns; column += width) {
+        p.columns = FT_MIN(width, block->columns - column);
+        const int copied = FT_MIN(width, (block->columns + 15) / 16 * 16 - column);
+        for (int k = 0; k < block->depth; k++)
+            for (int n = 0; n < copied; n += 8)
+                memcpy(strip + k * width + n, block->b + block->b_depth[k] + column + n,
+                       8 * sizeof *strip);
+        p.c = block->c + column;
+        p.bias = block->bias ? block->bias + column : NULL;
+        FT_PRODUCT->multiply(&p);
+    }
+}
+
+static void multiply_in_place(const ft_product *block) {
+    const int width = FT_BLOCK_FLOATS / block->depth / FT_WIDEST_STRIP * FT_WIDEST_STRIP;
+    ft_product p = *block;
+    for (int column = 0; column < block->columns; column += width) {
+        p.columns = FT_MIN(width, block->columns - column);
+        p.b = block->b + column;
+        p.c = block->c + column;
+        p.bias = block->bias ? block->bias + column : NULL;
+        FT_PRODUCT->multiply(&p);
+    }
+}
 
 // The kernel reads all of b for each few rows of a, so b is what must stay in the cache. Where the
 // depth is cut changes the rounding, and follows from the depth alone.
 void ft_multiply_in_blocks(const ft_product *product) {
     const int blocks = (product->depth + DEEPEST - 1) / DEEPEST;
+    const bool packs = product->rows >= FEWEST_TO_PACK && product->columns > FEWEST_TO_PACK &&
+                       ft_isa_chosen() != FT_BLAS; // which packs for itself
     for (int block = 0; block < blocks; block++) {
         const int first = (int)((int64_t)product->depth * block / blocks);
         ft_product p = *product;
@@ -13,13 +52,7 @@ void ft_multiply_in_blocks(const ft_product *product) {
         p.a_depth += first;
         p.b_depth += first;
         p.sums = block ? FT_SUMS_ADD : product->sums;
-        const int width = FT_BLOCK_FLOATS / p.depth / TILE_COLUMNS * TILE_COLUMNS;
-        for (int column = 0; column < product->columns; column += width) {
-            p.columns = FT_MIN(width, product->columns - column);
-            p.b = product->b + column;
-            p.c = product->c + column;
-            p.bias = product->bias && !block ? product->bias + column : NULL;
-            FT_PRODUCT->multiply(&p);
-        }
+        p.bias = block ? NULL : product->bias;
+        (packs ? multiply_packed : multiply_in_place)(&p);
     }
 }

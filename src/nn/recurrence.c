@@ -7,14 +7,17 @@
 #include "nn/kernels/rows.h"
 #include "nn/layer.h"
 
+enum { BACKWARD_UNITS = 15 }; // whole tiles of every set of kernels
+
 typedef struct {
+    float *strips; // the weights, copied for the forward pass, which reads them at each position
     float *gates, *gate_gradients; // laid out like the input
     float *cells;                  // like the output
     float *zeros;
     // For one position of each row.
     float *step_gradients, *hidden_gradients, *cell_gradients;
-    int32_t *units, *weight_rows, *output_rows; // offsets
-    int32_t *earlier_outputs, *later_gates;     // of each row's neighbouring positions
+    int32_t *units, *strip_rows, *output_rows; // offsets
+    int32_t *earlier_outputs, *later_gates;    // of each row's neighbouring positions
 } recurrence_state;
 
 static ft_status infer_shapes(ft_layer *layer, ft_error *error) {
@@ -46,7 +49,8 @@ static void prepare(const ft_layer *layer, ft_space *space, void *memory) {
     state->hidden_gradients = ft_space_take(space, rows * units);
     state->cell_gradients = ft_space_take(space, rows * units);
     state->units = ft_space_steps(space, units, 1);
-    state->weight_rows = ft_space_steps(space, units, layer->weights.pitch);
+    state->strips = ft_space_take(space, (size_t)(4 * units + FT_WIDEST_STRIP) * units);
+    state->strip_rows = ft_space_steps(space, units, ft_strip_width());
     state->output_rows = ft_space_steps(space, space->rows, ft_pitch(layer->out));
     state->earlier_outputs = ft_space_grid(space, pairs, 0, (int)ft_pitch(layer->out), units, 0);
     state->later_gates =
@@ -66,9 +70,47 @@ static ft_lstm_step step_at(const ft_layer *layer, const recurrence_state *state
                           pass->output + at};
 }
 
+static void fill_strips(const ft_layer *layer, const recurrence_state *state,
+                        const float *weights) {
+    const size_t units = layer->out.channels, columns = ft_padded(layer->weights.units);
+    const size_t width = ft_strip_width();
+    for (size_t k = 0; k < units; k++)
+        for (size_t column = 0; column < columns; column += width)
+            memcpy(state->strips + column * units + k * width,
+                   weights + k * layer->weights.pitch + column,
+                   FT_MIN(width, columns - column) * sizeof(float));
+}
+
+// Every other position takes the weights' pieces backwards, and so begins with those that are still
+// in the cache.
+static int start_of_piece(int i, int size, int total, int position) {
+    return size * (position % 2 ? (total - 1) / size - i : i);
+}
+
+static void add_hidden_part(const ft_layer *layer, const recurrence_state *state,
+                            const ft_layer_pass *pass, int position) {
+    const int columns = layer->weights.units, width = ft_strip_width();
+    for (int i = 0; i * width < columns; i++) {
+        const int column = start_of_piece(i, width, columns, position);
+        ft_multiply_in_blocks(
+            &(ft_product){.rows = pass->rows,
+                          .columns = FT_MIN(width, columns - column),
+                          .depth = layer->out.channels,
+                          .a = pass->output + offset_in(layer->out, 0, position - 1),
+                          .a_rows = state->output_rows,
+                          .a_depth = state->units,
+                          .b = state->strips + (size_t)column * layer->out.channels,
+                          .b_depth = state->strip_rows,
+                          .sums = FT_SUMS_ADD,
+                          .c = state->gates + offset_in(layer->in, 0, position) + column,
+                          .c_pitch = ft_pitch(layer->in)});
+    }
+}
+
 static void forward(const ft_layer *layer, void *memory, const ft_layer_pass *pass) {
     const recurrence_state *state = memory;
     const ft_weights *weights = &layer->weights;
+    fill_strips(layer, state, pass->parameters + weights->offset);
     for (int position = 0; position < ft_positions_of(layer->in); position++) {
         for (int row = 0; row < pass->rows; row++) {
             const size_t at = offset_in(layer->in, row, position);
@@ -76,22 +118,30 @@ static void forward(const ft_layer *layer, void *memory, const ft_layer_pass *pa
                               pass->parameters + weights->bias_offset, weights->units);
         }
         if (position > 0)
-            ft_multiply_in_blocks(
-                &(ft_product){.rows = pass->rows,
-                              .columns = weights->units,
-                              .depth = layer->out.channels,
-                              .a = pass->output + offset_in(layer->out, 0, position - 1),
-                              .a_rows = state->output_rows,
-                              .a_depth = state->units,
-                              .b = pass->parameters + weights->offset,
-                              .b_depth = state->weight_rows,
-                              .sums = FT_SUMS_ADD,
-                              .c = state->gates + offset_in(layer->in, 0, position),
-                              .c_pitch = ft_pitch(layer->in)});
+            add_hidden_part(layer, state, pass, position);
         for (int row = 0; row < pass->rows; row++) {
             const ft_lstm_step step = step_at(layer, state, pass, row, position);
             FT_POINTWISE->lstm(&step);
         }
+    }
+}
+
+static void pass_gradients_back(const ft_layer *layer, const recurrence_state *state,
+                                const ft_layer_pass *pass, int position) {
+    const ft_weights *weights = &layer->weights;
+    const int units = layer->out.channels;
+    for (int i = 0; i * BACKWARD_UNITS < units; i++) {
+        const int unit = start_of_piece(i, BACKWARD_UNITS, units, position);
+        FT_DOTS->multiply(
+            &(ft_dots){.rows = pass->rows - pass->skipped_rows,
+                       .columns = FT_MIN(BACKWARD_UNITS, units - unit),
+                       .depth = (int)ft_padded(weights->units),
+                       .x = state->step_gradients,
+                       .x_pitch = weights->pitch,
+                       .w = pass->parameters + weights->offset + (size_t)unit * weights->pitch,
+                       .w_pitch = weights->pitch,
+                       .y = state->hidden_gradients + unit,
+                       .y_pitch = units});
     }
 }
 
@@ -113,15 +163,7 @@ static void backward_through_time(const ft_layer *layer, const recurrence_state 
             ft_vector_copy(gate_gradients + offset_in(layer->in, row, position), gates, 4 * units);
         }
         if (position > 0)
-            FT_DOTS->multiply(&(ft_dots){.rows = (int)rows,
-                                         .columns = (int)units,
-                                         .depth = (int)ft_padded(weights->units),
-                                         .x = state->step_gradients,
-                                         .x_pitch = weights->pitch,
-                                         .w = pass->parameters + weights->offset,
-                                         .w_pitch = weights->pitch,
-                                         .y = state->hidden_gradients,
-                                         .y_pitch = units});
+            pass_gradients_back(layer, state, pass, position);
     }
 }
 

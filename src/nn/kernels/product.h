@@ -33,6 +33,13 @@ typedef struct {
 // set or added.
 void ft_multiply_in_blocks(const ft_product *product);
 
+// The columns of the kernel's tile. A strip of b this wide is read fastest when its rows adjoin.
+// Where the columns are cut changes no bits.
+enum { FT_WIDEST_STRIP = 48 };
+static inline int ft_strip_width(void) {
+    return ft_isa_of_vectors() == FT_AVX512 ? FT_WIDEST_STRIP : FT_WIDEST_STRIP / 2;
+}
+
 // y[m y_pitch + n] = the dot product of row m of x and row n of w. The depth is a multiple of 16.
 typedef struct {
     int rows, columns, depth;
