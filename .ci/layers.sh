@@ -25,7 +25,7 @@ for path in include "${folders[@]/#/src/}"; do
 done
 
 # Of the engine's headers, those that the suites may see.
-open='suite|recipe|clients|cohort|engine|estimate|game|hook|past|predictions'
+open='suite|caution|recipe|clients|cohort|engine|estimate|game|hook|past|predictions'
 if grep -rnE '#include "engine/' src/{methods,robustness,unlearning,privacy,incentives} |
     grep -vE "\"engine/($open)\.h\"|/report\.c:" >&2; then
     echo "A suite may not include that header, which shows it the run" >&2

@@ -105,6 +105,8 @@ need_test_tools() {
         need PMIx libpmix-dev dpkg --status libpmix-dev
         need dpkg-shlibdeps dpkg-dev has dpkg-shlibdeps
         need file file has file
+        need pdflatex "texlive-latex-base texlive-latex-recommended" kpsewhich booktabs.sty
+        need Chromium "chromium fonts-dejavu-core" has chromium
     fi
 }
 

@@ -97,7 +97,7 @@ def replay(
     time_limit: float | None = None,
     progress: bool = True,
 ) -> Results:
-    """Branches a stored run, given by its folder, after a round. The rest is as in `run`."""
+    """Branches a stored run or a whole study, given by its folder. The rest is as in `run`."""
     handover = Handover(plugins)
     flags = [
         f"--from={round}",

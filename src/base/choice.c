@@ -47,8 +47,9 @@ const ft_component *ft_kind_find(ft_arena *arena, const ft_kind *kind, const cha
         names = ft_grow(arena, names, count, sizeof *names);
         names[count] = kind->components[count]->name;
     }
+    const char *advice = kind->advise ? kind->advise(name) : NULL;
     ft_error_set(error, FT_BAD_INPUT, "", "unknown %s '%s'; %s%s", kind->name, name,
-                 ft_suggest(arena, name, names, count),
+                 advice ? advice : ft_suggest(arena, name, names, count),
                  kind->takes_plugins ? " (one of your own needs --plugin FILE)" : "");
     return NULL;
 }

@@ -9,7 +9,7 @@
 int ft_count_cores(void) {
     cpu_set_t allowed;
     const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    char line[64] = "", *rest = NULL;
+    char line[64] = "", *rest = line;
     FILE *limit = fopen("/sys/fs/cgroup/cpu.max", "r");
     const double quota = limit && fgets(line, sizeof line, limit) ? strtod(line, &rest) : 0;
     if (limit)

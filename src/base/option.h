@@ -15,6 +15,8 @@ typedef struct ft_kind {
     const char *fallback;                  // the default component; NULL when one must be named
     const ft_option *common;               // options that every member has
     size_t common_size;
+    // For an unknown name: advice that is better than the nearest name, or NULL.
+    const char *(*advise)(const char *name);
     bool takes_plugins;
     bool is_single; // an FT_COMPONENTS option of this kind holds exactly one
     bool is_list;   // a study gives the value of its one option in the place of a map

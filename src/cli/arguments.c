@@ -18,6 +18,7 @@ enum {
     FROM,
     CLIENT,
     FORMAT,
+    METRICS,
     ROUNDS,
     REPAIR,
     PLUGIN,
@@ -34,14 +35,16 @@ static const struct {
     [SHARD] = {"shard", "I/N", "does one of N parts of the study; I counts from 0 or from 1"},
     [PROCESSES] = {"processes", "N",
                    "without mpirun or srun: starts N ranks here, or with all one a core"},
-    [CLIENT] = {"client", "N", "the client whose deployed model is written"},
+    [CLIENT] = {"client", "CLIENT",
+                "the number or name of the client whose deployed model is written"},
     [RANKS_PER_RUN] = {"ranks-per-run", "N",
                        "ranks that share a run; by default, what ends soonest"},
     [TIME_LIMIT] = {"time-limit", "TIME",
                     "stops at a checkpoint after 90s, 30m, 12h, 2d or [D-]HH:MM:SS"},
     [FROM] = {"from", "ROUND", "the round to branch after; 0 is the start"},
     [FORMAT] = {"format", "FORMAT",
-                "text (the default) or csv; for a report, also markdown or latex"},
+                "text (the default) or csv; for a report, also markdown, latex or paper"},
+    [METRICS] = {"metrics", "A,B", "the columns of --format paper, as in client_mean,auc"},
     [ROUNDS] = {"rounds", "N", "rounds of each run to compute again (2); 0 only reads the files"},
     [REPAIR] = {"repair", NULL, "sets damaged files aside, for `run` to replace"},
     [PLUGIN] = {"plugin", "FILE",
@@ -148,7 +151,11 @@ static ft_status read_flag(ft_arena *arena, int flag, const char *text, ft_argum
                    ? FT_OK
                    : read_count(arena, flag, "[1, 4096]", text, &arguments->processes, error);
     case CLIENT:
-        return read_count(arena, flag, "[0, 1e9]", text, &arguments->client, error);
+        arguments->client = text;
+        return FT_OK;
+    case METRICS:
+        arguments->metrics = text;
+        return FT_OK;
     case RANKS_PER_RUN:
         return read_count(arena, flag, "[1, 1e6]", text, &arguments->launch.group_size, error);
     case TIME_LIMIT:
@@ -157,8 +164,8 @@ static ft_status read_flag(ft_arena *arena, int flag, const char *text, ft_argum
         arguments->from = text;
         return FT_OK;
     case FORMAT:
-        return read_value(arena, flag, FT_WORD, "text|csv|markdown|latex", text, &arguments->format,
-                          error);
+        return read_value(arena, flag, FT_WORD, "text|csv|markdown|latex|paper", text,
+                          &arguments->format, error);
     case ROUNDS:
         return read_count(arena, flag, "[0, 1e6]", text, &arguments->rounds, error);
     default:
@@ -182,7 +189,6 @@ ft_status ft_arguments_read(ft_arena *arena, int count, char **words, const char
                                 .plugins = FT_NEW(arena, const char *, count),
                                 .launch.shards = 1,
                                 .time_limit = INFINITY,
-                                .client = -1,
                                 .rounds = 2};
     enum { WORD = 1, FIRST_FLAG = 256 };
     int known = 0;

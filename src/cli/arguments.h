@@ -12,12 +12,12 @@ typedef struct {
     const char **words; // the arguments that are not flags
     int set_count, plugin_count;
     const char **sets, **plugins;
-    const char *out, *from;
+    const char *out, *from, *client, *metrics;
     ft_launch launch;
     double time_limit; // in seconds; infinite when there is none
     ft_report_format format;
     int rounds;
-    int processes, client; // 0 and -1 when they are not given
+    int processes; // 0 when it is not given
     bool repair, help;
 } ft_arguments;
 

@@ -9,6 +9,7 @@
 #include "engine/deployed.h"
 #include "nn/cpu.h"
 #include "study/folder.h"
+#include "study/make_plan.h"
 #include "study/report_parts.h"
 #include "study/solve.h"
 #include "study/verify.h"
@@ -49,23 +50,23 @@ static ft_status plan_study(ft_arena *arena, const ft_comm *world, const ft_argu
     const char *path = arguments->words[0];
     ft_node root;
     FT_TRY(ft_comm_agree(world, ft_yaml_read(arena, path, &root, error), error));
-    const char *out = arguments->out;
-    FT_TRY(
-        ft_comm_agree(world, out ? FT_OK : default_folder(arena, path, &root, &out, error), error));
-    return ft_plan_make(arena, world, &root, arguments->sets, arguments->set_count, out, plan,
-                        error);
+    plan->folder = arguments->out;
+    FT_TRY(ft_comm_agree(
+        world, plan->folder ? FT_OK : default_folder(arena, path, &root, &plan->folder, error),
+        error));
+    return ft_plan_make(arena, world, &root, arguments->sets, arguments->set_count, plan, error);
 }
 
 ft_status ft_run_command(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
                          ft_error *error) {
-    ft_plan plan;
+    ft_plan plan = {0};
     FT_TRY(plan_study(arena, world, arguments, &plan, error));
     return ft_launch_study(arena, world, &plan, &arguments->launch, error);
 }
 
 ft_status ft_plan_command(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
                           ft_error *error) {
-    ft_plan plan;
+    ft_plan plan = {.wants_designs = true};
     FT_TRY(plan_study(arena, world, arguments, &plan, error));
     FT_TRY(ft_folder_check(arena, &plan, error));
     for (int i = 0; i < plan.runs.count; i++)
@@ -89,19 +90,20 @@ ft_status ft_replay_command(ft_arena *arena, const ft_comm *world, const ft_argu
                 ft_node_text(ft_format(arena, "replay of %s after round %s",
                                        ft_path_name(arena, folder), arguments->from)));
     ft_node_put(arena, &root, "replay", replay);
-    ft_plan plan;
-    FT_TRY(ft_plan_make(arena, world, &root, arguments->sets, arguments->set_count, arguments->out,
-                        &plan, error));
+    ft_plan plan = {.folder = arguments->out};
+    FT_TRY(ft_plan_make(arena, world, &root, arguments->sets, arguments->set_count, &plan, error));
     return ft_launch_study(arena, world, &plan, &arguments->launch, error);
 }
 
 ft_status ft_report_command(ft_arena *arena, const ft_comm *world, const ft_arguments *arguments,
                             ft_error *error) {
     (void)world;
+    if (arguments->metrics && arguments->format != FT_PAPER)
+        return FT_FAIL(error, FT_BAD_INPUT, "--metrics chooses the columns of --format paper");
     ft_manifest manifest;
     FT_TRY(ft_manifest_read(arena, arguments->words[0], &manifest, error));
-    return ft_report(arguments->words[0], &manifest, ft_report_parts, arguments->format, stdout,
-                     error);
+    return ft_report(arguments->words[0], &manifest, ft_report_parts,
+                     (ft_report_style){arguments->format, arguments->metrics}, stdout, error);
 }
 
 static ft_status print_solution(const ft_solution *solution, const ft_arguments *arguments,

@@ -1,8 +1,11 @@
 #include "data/dataset.h"
 
+#include <string.h>
+
 #include "base/digest.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "data/client_names.h"
 #include "data/reader.h"
 
 const ft_kind ft_data_kind = {
@@ -153,6 +156,31 @@ static ft_status check_nodes_agree(ft_arena *scratch, const ft_comm *comm, uint6
     return ft_comm_agree(comm, status, error);
 }
 
+// One rank reads the names, and sends them one after another.
+static ft_status share_client_names(ft_arena *arena, ft_arena *scratch, const ft_comm *comm,
+                                    const ft_choice *data, ft_dataset *dataset, ft_error *error) {
+    ft_client_names read = {0};
+    FT_TRY(ft_comm_agree(
+        comm, ft_comm_rank(comm) == 0 ? ft_read_client_names(scratch, data, &read, error) : FT_OK,
+        error));
+    const int64_t count = dataset->clients + dataset->test_only_clients;
+    size_t bytes = 0;
+    for (int64_t i = 0; read.count == count && i < count; i++)
+        bytes += strlen(read.names[i]) + 1;
+    ft_comm_broadcast(comm, &bytes, sizeof bytes, 0);
+    if (bytes == 0)
+        return FT_OK;
+    char *text = FT_NEW(arena, char, bytes), *end = text;
+    for (int64_t i = 0; i < read.count; i++)
+        end = stpcpy(end, read.names[i]) + 1;
+    ft_comm_broadcast(comm, text, bytes, 0);
+    const char **names = FT_NEW(arena, const char *, count);
+    for (int64_t i = 0; i < count; i++, text += strlen(text) + 1)
+        names[i] = text;
+    dataset->client_names = names;
+    return FT_OK;
+}
+
 static ft_status load(ft_arena *arena, ft_arena *scratch, const ft_comm *comm,
                       const ft_choice *data, uint64_t seed, ft_dataset *dataset, ft_error *error) {
     const ft_comm *node = ft_comm_node(arena, comm);
@@ -176,7 +204,8 @@ static ft_status load(ft_arena *arena, ft_arena *scratch, const ft_comm *comm,
     }
     ft_comm_barrier(node);
     *dataset = dataset_of(arena, &layout, &arrays);
-    return FT_OK;
+    return dataset->clients ? share_client_names(arena, scratch, comm, data, dataset, error)
+                            : FT_OK;
 }
 
 ft_status ft_dataset_load(ft_arena *arena, const ft_comm *comm, const ft_choice *data,

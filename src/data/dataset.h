@@ -25,6 +25,7 @@ typedef struct {
     bool test_has_clients;     // `client` is -1 for a test row of no client, and for all if false
     int64_t test_only_clients; // that the data names, but gives no training rows
     const int32_t *test_only_client; // for each test row: one of those, from 0, or -1
+    const char *const *client_names; // the clients', then the test-only ones'; or NULL
     int group_count;
     const ft_group *groups; // in order of name
 } ft_dataset;

@@ -34,6 +34,7 @@ static ft_status assign_natural(ft_assignment *assignment, ft_error *error) {
         return FT_REFUSE(error, "silos", "%" PRId64 " clients cannot fill %" PRId64 " silos", kept,
                          chosen->silos);
     assignment->clients = chosen->silos ? chosen->silos : kept;
+    assignment->keeps_clients = !chosen->silos;
     assignment->test_only = dataset->test_only_clients;
     assignment->test_is_assigned = dataset->test_has_clients;
     for (int64_t row = 0; row < dataset->train_rows + dataset->test_rows; row++) {
@@ -42,6 +43,14 @@ static ft_status assign_natural(ft_assignment *assignment, ft_error *error) {
             assignment->owner[row] = (int32_t)(number[own] % assignment->clients);
     }
     return FT_OK;
+}
+
+int64_t ft_natural_number(const ft_choice *partition, const int64_t *sizes, int64_t own) {
+    const options *chosen = partition->options;
+    int64_t number = 0;
+    for (int64_t earlier = 0; earlier < own; earlier++)
+        number += sizes[earlier] >= chosen->min_samples;
+    return sizes[own] >= chosen->min_samples ? number : -1;
 }
 
 static const ft_option table[] = {

@@ -158,6 +158,7 @@ static ft_status build(ft_arena *arena, ft_assignment *assignment, ft_partition 
             error, "validation",
             "no client gets a validation row; raise validation, or use larger clients");
     partition->digest = digest_of(partition);
+    partition->has_own_clients = assignment->keeps_clients;
     return FT_OK;
 }
 
@@ -168,4 +169,15 @@ ft_status ft_partition_build(ft_arena *arena, const ft_choice *choice, const ft_
     const ft_status status = build(arena, &assignment, partition, error);
     ft_arena_destroy(assignment.scratch);
     return ft_blame(status, choice, error);
+}
+
+const char *ft_client_name(const ft_partition *partition, const ft_dataset *dataset,
+                           int64_t client) {
+    if (!partition->has_own_clients || !dataset->client_names)
+        return NULL;
+    const ft_holdings *train = &partition->splits[FT_TRAIN], *test = &partition->splits[FT_TEST];
+    if (ft_rows_held(train, client) > 0)
+        return dataset->client_names[dataset->client[train->rows[train->start[client]]]];
+    const int64_t row = test->rows[test->start[client]] - dataset->train_rows;
+    return dataset->client_names[dataset->clients + dataset->test_only_client[row]];
 }

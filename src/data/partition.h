@@ -13,11 +13,16 @@ typedef struct {
     int64_t clients, new_clients;
     ft_holdings splits[FT_SPLITS];
     uint64_t digest;
+    bool has_own_clients; // each is one of the data's
 } ft_partition;
 
 // A pure function of its arguments that reads no features. A refusal carries its place in the
 // study.
 ft_status ft_partition_build(ft_arena *arena, const ft_choice *choice, const ft_dataset *dataset,
                              uint64_t seed, ft_partition *partition, ft_error *error);
+
+// The data's name for a client, or NULL if it has none.
+const char *ft_client_name(const ft_partition *partition, const ft_dataset *dataset,
+                           int64_t client);
 
 #endif

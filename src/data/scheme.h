@@ -37,7 +37,8 @@ typedef struct {
     int64_t clients;
     int32_t *owner;
     bool test_is_assigned;
-    int64_t test_only; // the data's clients without training rows, if the scheme keeps them
+    bool keeps_clients; // each client is one of the data's own
+    int64_t test_only;  // the data's clients without training rows, if the scheme keeps them
 } ft_assignment;
 
 typedef struct {
@@ -47,6 +48,10 @@ typedef struct {
 
 extern const ft_scheme ft_iid, ft_dirichlet, ft_shards, ft_labels, ft_quantity, ft_preferential,
     ft_natural;
+
+// The number that `natural` gives one of the data's clients, whose rows are `sizes`; -1 if it has
+// too few.
+int64_t ft_natural_number(const ft_choice *partition, const int64_t *sizes, int64_t own);
 
 // Sets `clients` from the options, and refuses if there are not min_samples rows for each.
 ft_status ft_assignment_start(ft_assignment *assignment, ft_error *error);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "engine/cohort.h"
+
 enum { TYPICAL = -1, LARGEST = -2, RAREST = -3 };
 
 typedef struct {
@@ -73,6 +75,22 @@ ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers n
             return FT_REFUSE(error, "client", "client %" PRId64 " is excluded, so it never trains",
                              exclude.values[i]);
     return FT_OK;
+}
+
+bool ft_any_is_drawn(const ft_setup *setup, const bool *flagged, int64_t last) {
+    ft_arena *arena = ft_arena_create();
+    const int64_t clients = setup->partition->clients;
+    ft_cohort *cohort =
+        ft_cohort_create(arena, setup->recipe, &setup->partition->splits[FT_TRAIN], clients,
+                         ft_amount_of(ft_recipe_train(setup->recipe)->cohort, clients), 1);
+    bool is_drawn = ft_recipe_method(setup->recipe)->pooled;
+    for (int64_t round = 1, count = 0; round <= last && !is_drawn; round++) {
+        const ft_member *members = ft_cohort_draw(cohort, setup->seed, round, &count);
+        for (int64_t i = 0; i < count; i++)
+            is_drawn |= flagged[members[i].client];
+    }
+    ft_arena_destroy(arena);
+    return is_drawn;
 }
 
 int64_t ft_sample_to_front(ft_stream stream, int32_t *rows, int64_t count, double share) {

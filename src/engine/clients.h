@@ -12,6 +12,9 @@
 ft_status ft_clients_named(ft_arena *arena, const ft_setup *setup, ft_integers names, bool **named,
                            ft_error *error);
 
+// Whether any of the flagged clients is in a cohort, up to round `last`.
+bool ft_any_is_drawn(const ft_setup *setup, const bool *flagged, int64_t last);
+
 // Moves a random `share` of some rows, at least one, to the front, and returns how many.
 int64_t ft_sample_to_front(ft_stream stream, int32_t *rows, int64_t count, double share);
 

@@ -1,5 +1,8 @@
 #include "engine/deployed.h"
 
+#include <string.h>
+
+#include "base/text.h"
 #include "engine/open.h"
 #include "engine/predictions.h"
 #include "engine/restore.h"
@@ -41,12 +44,33 @@ static void put_outputs(ft_arena *arena, ft_file *file, const ft_run *run) {
     ft_put_array(file, "outputs", FT_FLOAT32, 2, (int64_t[]){list.count, (int64_t)width}, values);
 }
 
-ft_status ft_write_deployed(ft_arena *arena, const ft_request *request, int64_t client,
+static ft_status find_client(ft_arena *arena, const ft_run *run, const char *text, int64_t *client,
+                             ft_error *error) {
+    static const ft_option number = {.name = "--client", .type = FT_INTEGER, .range = "[0, 1e9]"};
+    const ft_partition *partition = &run->partition;
+    const ft_node value = ft_node_text(text);
+    if (ft_option_read(arena, &number, &value, client, error) == FT_OK)
+        return ft_check_client("", *client, partition->clients, error);
+    if (!ft_client_name(partition, &run->dataset, 0))
+        return FT_BAD_INPUT;
+    const char **names = FT_NEW(arena, const char *, partition->clients);
+    for (*client = 0; *client < partition->clients; ++*client) {
+        names[*client] = ft_client_name(partition, &run->dataset, *client);
+        if (strcmp(names[*client], text) == 0)
+            return FT_OK;
+    }
+    return FT_FAIL(error, FT_BAD_INPUT, "no client is named '%.200s'; %s", text,
+                   ft_suggest(arena, text, names, (int)partition->clients));
+}
+
+ft_status ft_write_deployed(ft_arena *arena, const ft_request *request, const char *wanted,
                             const char *path, ft_error *error) {
     ft_run *run = FT_NEW(arena, ft_run, 1);
     const ft_parent whole = ft_request_as_parent(request);
     FT_TRY(ft_run_open(run, arena, ft_comm_self(), request, error));
-    FT_TRY(ft_check_client("", client, run->partition.clients, error));
+    int64_t client = -1;
+    if (wanted)
+        FT_TRY(find_client(arena, run, wanted, &client, error));
     run->skips_evaluation = true;
     FT_TRY(ft_rewind(run, &whole, error));
     FT_TRY(ft_run_set_recipe(run, request->recipe, error));

@@ -4,8 +4,9 @@
 
 #include "engine/engine.h"
 
-// Writes a file with one client's model or, if `client` is negative, with each test row's outputs.
-ft_status ft_write_deployed(ft_arena *arena, const ft_request *request, int64_t client,
+// Writes a file with the model of the client that has this number or name or, for NULL, with each
+// test row's outputs.
+ft_status ft_write_deployed(ft_arena *arena, const ft_request *request, const char *client,
                             const char *path, ft_error *error);
 
 #endif

@@ -13,6 +13,7 @@ typedef struct {
     const char *name, *folder;
     const char *options; // a study file for this run alone, stored with it
     const char *tuned;   // the options that tuning chose, or NULL
+    const char *edges;   // those of them that lie at the edge of their grid, or NULL
 
     // Called on every rank after each round; true on any rank stops the run. May be NULL.
     bool (*after_round)(void *watcher, int64_t round);

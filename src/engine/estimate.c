@@ -4,6 +4,7 @@
 
 #include "engine/assemble.h"
 #include "engine/history.h"
+#include "engine/metrics.h"
 
 // Typical of one current x86 core and a local disk. A row's time comes from ft_model_estimate.
 static const double UNIT_SECONDS[FT_WORK_UNITS] = {
@@ -16,10 +17,11 @@ static const double UNIT_SECONDS[FT_WORK_UNITS] = {
 
 static const double FILE_BYTES = 32e3, PROCESS_BYTES = 40e6;
 static const double ROW_BYTES = 16, CLIENT_BYTES = 100; // of the partition and the scores
+static const double CHANCE_BYTES = 16;                  // two logits and a probability, for AUC
 
 // A cell is stored in the run's file, and again in the study's, whose column of run names counts
 // as one more cell in each row.
-static const double CELL_BYTES = 16, ROUND_CELLS = FT_COMMON_METRICS + 5, CLIENT_CELLS = 8;
+static const double CELL_BYTES = 16, ROUND_CELLS = FT_COMMON_METRICS + 5, CLIENT_CELLS = 12;
 
 // How many different clients are expected in so many rounds.
 static double drawn_in(const ft_workload *work, double rounds) {
@@ -46,7 +48,7 @@ static ft_workload sizes_of(const ft_setup *setup) {
     const ft_recipe *recipe = setup->recipe;
     const ft_train_options *train = ft_recipe_train(recipe);
     const ft_method *method = ft_recipe_method(recipe);
-    const ft_evaluate_options *evaluate = recipe->sections[FT_EVALUATE].common;
+    const ft_evaluate_options *evaluate = ft_recipe_evaluate(recipe);
     const int64_t clients = setup->partition->clients, rows = member_rows(setup);
     const double rounds = (double)(ft_recipe_rounds(recipe) - recipe->parent.round);
     const double parameters = (double)ft_model_parameters(setup->model);
@@ -63,6 +65,11 @@ static ft_workload sizes_of(const ft_setup *setup) {
                                   : (double)train->epochs * (double)rows,
         .batch_rows = (double)ft_amount_of(train->batch, rows),
         .outputs = setup->dataset->samples.outputs};
+}
+
+double ft_training_budget(const ft_setup *setup) {
+    const ft_workload work = sizes_of(setup);
+    return (double)ft_recipe_train(setup->recipe)->rounds * work.cohort * work.pass_rows;
 }
 
 static void count_training(const ft_pipeline *pipeline, ft_workload *work) {
@@ -90,7 +97,9 @@ static void count_training(const ft_pipeline *pipeline, ft_workload *work) {
     units[FT_PARTITIONED_ROWS] = work->train_rows + scored_rows;
     work->table_cells = work->rounds * ROUND_CELLS + work->clients * CLIENT_CELLS;
     work->rank_bytes = PROCESS_BYTES + 10 * work->parameters * sizeof(float) +
-                       work->train_rows * ROW_BYTES + work->clients * CLIENT_BYTES;
+                       work->train_rows * ROW_BYTES + work->clients * CLIENT_BYTES +
+                       scored_rows * scorings * sizeof(ft_scored_row) +
+                       CHANCE_BYTES * fmin(scored_rows * work->outputs, FT_MAX_CHANCES);
     if (ft_dataset_is_generated(&recipe->sections[FT_DATA]))
         work->spread_bytes = units[FT_GENERATED_BYTES] = setup->dataset->bytes;
 }

@@ -23,4 +23,7 @@ enum {
 // Assembles the run's pipeline, which may refuse it, and fills `estimate` unless that is NULL.
 ft_status ft_check_and_estimate(const ft_setup *setup, ft_estimate *estimate, ft_error *error);
 
+// The rows that the study's options have a run train on, without what its method adds.
+double ft_training_budget(const ft_setup *setup);
+
 #endif

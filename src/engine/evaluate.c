@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "comm/wide.h"
+#include "engine/metrics.h"
 #include "engine/worker.h"
 #include "stats/tail.h"
 
@@ -13,6 +14,9 @@ typedef struct {
     int64_t rows;               // of all clients
     int64_t *correct, *targets; // the second is fixed
     ft_wide *loss;
+    // For each row, in an evaluation that keeps them. Without AUC there are no logits.
+    ft_scored_row *each;
+    ft_matrix logits;
 } score_sums;
 
 enum { TEST, VALIDATION, HELD_OUT };
@@ -21,6 +25,7 @@ struct ft_scores {
     score_sums global[HELD_OUT], personal[HELD_OUT];
     double *accuracies;
     int64_t diverged;
+    bool keeps_rows;
 };
 
 typedef struct {
@@ -39,7 +44,7 @@ static score_sums sums_create(const ft_run *run, ft_split_name split) {
         for (int64_t i = holdings->start[client]; i < holdings->start[client + 1]; i++)
             targets[client] += ft_target_count(&run->dataset.samples, holdings->rows[i]);
     return (score_sums){holdings, holdings->start[clients], FT_NEW(run->arena, int64_t, clients),
-                        targets, FT_NEW(run->arena, ft_wide, clients)};
+                        targets, .loss = FT_NEW(run->arena, ft_wide, clients)};
 }
 
 ft_scores *ft_scores_create(const ft_run *run) {
@@ -52,7 +57,26 @@ ft_scores *ft_scores_create(const ft_run *run) {
     return scores;
 }
 
+static size_t logit_bytes(const score_sums *sums, int64_t rows) {
+    return (size_t)rows * sums->logits.stride * sizeof(float);
+}
+
+static void clear_rows(const ft_run *run, score_sums *sums) {
+    const ft_samples *samples = ft_worker_samples(run->worker);
+    if (!sums->each) {
+        sums->each = FT_NEW(run->arena, ft_scored_row, sums->rows);
+        ft_net_forward(run->worker->net, run->global, &(ft_batch){.samples = samples},
+                       &sums->logits, NULL);
+        sums->logits.stride = ft_can_rank(samples, sums->rows) ? sums->logits.width : 0;
+        sums->logits.values = ft_alloc(run->arena, logit_bytes(sums, sums->rows), 1);
+    }
+    memset(sums->each, 0, sums->rows * sizeof *sums->each);
+    memset(sums->logits.values, 0, logit_bytes(sums, sums->rows));
+}
+
 static void clear(const ft_run *run, score_sums *sums) {
+    if (run->scores->keeps_rows)
+        clear_rows(run, sums);
     const int64_t clients = sums->rows ? run->partition.clients : 0;
     memset(sums->correct, 0, clients * sizeof *sums->correct);
     memset(sums->loss, 0, clients * sizeof *sums->loss);
@@ -62,6 +86,10 @@ static void reduce(const ft_run *run, score_sums *sums) {
     const int64_t clients = sums->rows ? run->partition.clients : 0;
     ft_comm_sum(run->comm, sums->correct, clients);
     ft_comm_sum_wide(run->comm, sums->loss, clients);
+    if (!run->scores->keeps_rows)
+        return;
+    ft_comm_merge(run->comm, sums->each, sums->rows * sizeof *sums->each);
+    ft_comm_merge(run->comm, sums->logits.values, logit_bytes(sums, sums->rows));
 }
 
 // Scores the positions from `first` up to `end` of a split; `client` is at or before their owner.
@@ -74,13 +102,20 @@ static void score_rows(ft_run *run, score_sums *sums, const float *model, int64_
         const int32_t *rows = sums->holdings->rows + first;
         const int64_t count = FT_MIN(end - first, FT_SCORED_AT_ONCE);
         const ft_batch batch = {.samples = samples, .rows = rows, .count = count};
-        ft_net_score(run->worker->net, model, &batch, losses, predictions, hits);
+        const bool keeps = run->scores->keeps_rows;
+        ft_matrix logits = sums->logits;
+        logits.values = keeps && logits.stride ? logits.values + first * logits.stride : NULL;
+        ft_net_score(run->worker->net, model, &batch, losses, predictions, hits, &logits);
         for (int64_t i = 0; i < count; i++) {
+            const int targets = ft_target_count(samples, rows[i]);
+            if (keeps)
+                sums->each[first + i] =
+                    (ft_scored_row){samples->labels ? samples->labels[rows[i]] : -1, predictions[i],
+                                    hits[i], targets, losses[i]};
             while (sums->holdings->start[client + 1] <= first + i)
                 client++;
             sums->correct[client] += hits[i];
-            run->scores->diverged |= !ft_wide_add(
-                &sums->loss[client], (double)losses[i] * ft_target_count(samples, rows[i]));
+            run->scores->diverged |= !ft_wide_add(&sums->loss[client], (double)losses[i] * targets);
         }
     }
 }
@@ -96,6 +131,18 @@ static void score_global(ft_run *run, score_sums *sums) {
     reduce(run, sums);
 }
 
+static void copy_scores(const ft_scores *scores, score_sums *to, const score_sums *from,
+                        int64_t client) {
+    to->correct[client] = from->correct[client];
+    to->loss[client] = from->loss[client];
+    if (!scores->keeps_rows)
+        return;
+    const int64_t first = to->holdings->start[client], rows = ft_rows_held(to->holdings, client);
+    const size_t at = first * to->logits.stride;
+    memcpy(to->each + first, from->each + first, rows * sizeof *to->each);
+    memcpy(to->logits.values + at, from->logits.values + at, logit_bytes(to, rows));
+}
+
 static void score_client(ft_run *run, int64_t client, int64_t round) {
     ft_scores *scores = run->scores;
     const float *model = NULL;
@@ -105,12 +152,10 @@ static void score_client(ft_run *run, int64_t client, int64_t round) {
         if (start[client] == start[client + 1])
             continue;
         model = model ? model : ft_worker_deploy(run->worker, client, round);
-        if (model == run->global && scores_global(run)) {
-            sums->correct[client] = scores->global[split].correct[client];
-            sums->loss[client] = scores->global[split].loss[client];
-        } else {
+        if (model == run->global && scores_global(run))
+            copy_scores(scores, sums, &scores->global[split], client);
+        else
             score_rows(run, sums, model, client, start[client], start[client + 1]);
-        }
     }
 }
 
@@ -148,6 +193,20 @@ static score score_of(const ft_run *run, const score_sums *sums, int64_t first, 
                    ft_wide_value(loss) / targets};
 }
 
+ft_scorer *ft_deployed_scorer(ft_arena *arena, const ft_run *run, ft_split_name split) {
+    const score_sums *sums = deployed(run, split == FT_TEST ? TEST : VALIDATION);
+    return ft_scorer_create(arena, sums->each, sums->rows, run->dataset.samples.outputs,
+                            sums->logits.stride ? sums->logits.values : NULL,
+                            (int)sums->logits.width);
+}
+
+static void measure_chosen(const ft_run *run, ft_score_kind chosen, double *metrics) {
+    ft_arena *arena = ft_arena_create();
+    metrics[ft_history_metric(chosen)] = ft_score_of(ft_deployed_scorer(arena, run, FT_TEST),
+                                                     chosen, 0, deployed(run, TEST)->rows, NULL);
+    ft_arena_destroy(arena);
+}
+
 static void summarise(const ft_run *run, double *metrics) {
     const int64_t clients = run->partition.clients;
     const score test = score_of(run, deployed(run, TEST), 0, clients);
@@ -176,6 +235,9 @@ bool ft_evaluate(ft_run *run, int64_t round) {
     ft_run_enter_phase(run, FT_EVALUATE_PHASE);
     ft_scores *scores = run->scores;
 
+    const ft_score_kind chosen = ft_recipe_evaluate(run->recipe)->metric;
+    const bool needs_rows = ft_history_metric(chosen) >= FT_COMMON_METRICS;
+    scores->keeps_rows = needs_rows || round == ft_recipe_rounds(run->request->recipe);
     scores->diverged = 0;
     for (int split = 0; split < HELD_OUT && scores_global(run); split++)
         score_global(run, &scores->global[split]);
@@ -184,6 +246,8 @@ bool ft_evaluate(ft_run *run, int64_t round) {
     ft_comm_max(run->comm, &scores->diverged, 1);
     if (run->leads)
         summarise(run, run->history[round].metrics);
+    if (run->leads && needs_rows && !scores->diverged)
+        measure_chosen(run, chosen, run->history[round].metrics);
     for (int i = 0; run->recipe->suites[i]; i++)
         if (run->pipeline->contexts[i] && run->recipe->suites[i]->evaluate)
             run->recipe->suites[i]->evaluate(run->pipeline->contexts[i],

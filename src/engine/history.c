@@ -7,7 +7,7 @@
 
 #include "base/digest.h"
 
-const char *const ft_metric_names[FT_COMMON_METRICS] = {
+const char *const ft_metric_names[FT_ENGINE_METRICS] = {
     [FT_ACCURACY] = "accuracy",
     [FT_TEST_LOSS] = "loss",
     [FT_CLIENT_MEAN] = "client_mean",
@@ -21,12 +21,16 @@ const char *const ft_metric_names[FT_COMMON_METRICS] = {
     [FT_VALIDATION_ACCURACY] = "validation_accuracy",
     [FT_VALIDATION_LOSS] = "validation_loss",
     [FT_TRAIN_LOSS] = "train_loss",
+    [FT_BALANCED_ACCURACY] = "balanced_accuracy",
+    [FT_MACRO_F1] = "macro_f1",
+    [FT_AUC] = "auc",
+    [FT_PERPLEXITY] = "perplexity",
 };
 
 // Fills in the names of the metrics that come before a suite's, and returns their number.
 static int name_metrics(const ft_recipe *recipe, int end, const char *names[FT_MAX_METRICS]) {
     int count = 0;
-    for (; count < FT_COMMON_METRICS; count++)
+    for (; count < FT_ENGINE_METRICS; count++)
         names[count] = ft_metric_names[count];
     for (int suite = 0; suite < end && recipe->suites[suite]; suite++)
         for (const char *const *name = recipe->suites[suite]->metrics; name && *name; name++) {

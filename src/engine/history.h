@@ -18,11 +18,17 @@ typedef enum {
     FT_VALIDATION_ACCURACY,
     FT_VALIDATION_LOSS,
     FT_TRAIN_LOSS,
-    FT_COMMON_METRICS, // the suites' follow, and have a column only where they were measured
+    // The rest, and the suites' after them, have a column only where they were measured.
+    FT_COMMON_METRICS,
+    FT_BALANCED_ACCURACY = FT_COMMON_METRICS,
+    FT_MACRO_F1,
+    FT_AUC,
+    FT_PERPLEXITY,
+    FT_ENGINE_METRICS,
     FT_MAX_METRICS = 32
 } ft_metric;
 
-extern const char *const ft_metric_names[FT_COMMON_METRICS];
+extern const char *const ft_metric_names[FT_ENGINE_METRICS];
 
 // The index in ft_record.metrics of the first metric of the recipe's suite number `suite`.
 int ft_first_metric(const ft_recipe *recipe, int suite);

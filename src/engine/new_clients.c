@@ -23,7 +23,7 @@ static void score_client(ft_run *run, const score_sums *sums, int64_t index) {
     for (int64_t first = 0; first < test.row_count; first += FT_SCORED_AT_ONCE) {
         const ft_batch batch = {ft_worker_samples(run->worker), test.rows + first,
                                 .count = FT_MIN(test.row_count - first, FT_SCORED_AT_ONCE)};
-        ft_net_score(run->worker->net, model, &batch, losses, predictions, hits);
+        ft_net_score(run->worker->net, model, &batch, losses, predictions, hits, NULL);
         for (int64_t i = 0; i < batch.count; i++) {
             const int targets = ft_target_count(batch.samples, batch.rows[i]);
             sums->correct[index] += hits[i];

@@ -72,7 +72,7 @@ static void predict_batch(const predictor *p, const float *model, const int32_t 
     if (p->kind == FT_MARGINS)
         ft_net_margins(p->net, model, &batch, values);
     else
-        ft_net_score(p->net, model, &batch, values, labels, hits);
+        ft_net_score(p->net, model, &batch, values, labels, hits, NULL);
     for (int64_t i = 0; i < batch.count; i++)
         p->all[places ? places[first + i] : first + i] =
             (ft_prediction){labels[i], values[i], hits[i], ft_target_count(p->samples, rows[i])};

@@ -12,7 +12,7 @@ static ft_batch batch_of(ft_client *client, const int32_t *rows, int64_t count) 
 void ft_score(ft_client *client, const float *model, const int32_t *rows, int64_t count,
               float *losses, int32_t *predictions) {
     const ft_batch batch = batch_of(client, rows, count);
-    ft_net_score(ft_worker_of(client)->net, model, &batch, losses, predictions, NULL);
+    ft_net_score(ft_worker_of(client)->net, model, &batch, losses, predictions, NULL, NULL);
 }
 
 void ft_forward(ft_client *client, const float *model, const int32_t *rows, int64_t count,

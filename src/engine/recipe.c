@@ -33,6 +33,10 @@ static const ft_option train_options[] = {
 static const ft_option evaluate_options[] = {
     FT_OPTION(ft_evaluate_options, every, FT_INTEGER, "1", "[0, inf)",
               "rounds between evaluations; the last round always, and with 0 no other"),
+    FT_OPTION(ft_evaluate_options, metric, FT_WORD, "accuracy", FT_SCORE_CHOICES,
+              "what verdicts and tuning go by; regression uses the loss"),
+    FT_OPTION(ft_evaluate_options, target, FT_REAL, "none", "[0, 1e30]",
+              "the report counts the rounds until the pooled metric reaches this, as in 0.8"),
     {0}};
 
 static const ft_option checkpoint_options[] = {
@@ -48,7 +52,7 @@ const ft_kind ft_train_kind = {.name = "train",
                                .common_size = sizeof(ft_train_options)};
 
 const ft_kind ft_evaluate_kind = {.name = "evaluate",
-                                  .summary = "when every client is scored",
+                                  .summary = "when every client is scored, and by what",
                                   .common = evaluate_options,
                                   .common_size = sizeof(ft_evaluate_options)};
 
@@ -81,6 +85,10 @@ bool ft_same_section(const ft_recipe *a, const ft_recipe *b, ft_section section)
 
 const ft_train_options *ft_recipe_train(const ft_recipe *recipe) {
     return recipe->sections[FT_TRAINING].common;
+}
+
+const ft_evaluate_options *ft_recipe_evaluate(const ft_recipe *recipe) {
+    return recipe->sections[FT_EVALUATE].common;
 }
 
 const ft_checkpoint_options *ft_recipe_checkpoint(const ft_recipe *recipe) {
@@ -116,7 +124,7 @@ ft_step ft_recipe_step(const ft_recipe *recipe, int64_t round) {
 }
 
 bool ft_recipe_evaluates(const ft_recipe *recipe, int64_t round) {
-    const ft_evaluate_options *evaluate = recipe->sections[FT_EVALUATE].common;
+    const ft_evaluate_options *evaluate = ft_recipe_evaluate(recipe);
     return round == ft_recipe_rounds(recipe) ||
            (evaluate->every > 0 && round % evaluate->every == 0);
 }

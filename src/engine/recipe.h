@@ -7,6 +7,7 @@
 #include "engine/optimizer.h"
 #include "fedtrial/method.h"
 #include "nn/model.h"
+#include "stats/scores.h"
 
 extern const ft_kind ft_train_kind, ft_evaluate_kind, ft_checkpoint_kind;
 
@@ -23,6 +24,8 @@ typedef struct {
 
 typedef struct {
     int64_t every;
+    ft_score_kind metric;
+    double target;
 } ft_evaluate_options;
 
 typedef struct {
@@ -93,6 +96,7 @@ int ft_suite_count(const ft_recipe *recipe);
 bool ft_same_section(const ft_recipe *a, const ft_recipe *b, ft_section section);
 
 const ft_train_options *ft_recipe_train(const ft_recipe *recipe);
+const ft_evaluate_options *ft_recipe_evaluate(const ft_recipe *recipe);
 const ft_checkpoint_options *ft_recipe_checkpoint(const ft_recipe *recipe);
 const ft_method *ft_recipe_method(const ft_recipe *recipe);
 

@@ -7,7 +7,9 @@
 #include "base/text.h"
 #include "data/heterogeneity.h"
 #include "engine/basis.h"
+#include "engine/design.h"
 #include "engine/evaluate.h"
+#include "engine/metrics.h"
 #include "engine/new_clients.h"
 #include "engine/training.h"
 
@@ -162,7 +164,34 @@ static ft_table summary_table(const ft_run *run, uint64_t model_digest, int64_t 
     return table;
 }
 
-static ft_status store(ft_run *run, const ft_results *results, const ft_table *new_clients,
+static void put_design(ft_file *file, const ft_run *run) {
+    ft_table design = {.arena = run->arena, .rows = 1};
+    ft_describe_design(run->pipeline, &design);
+    if (run->request->edges)
+        *ft_table_add_texts(&design, "grid_edges") = run->request->edges;
+    ft_put_table(file, "design", &design);
+}
+
+static void put_metrics(ft_file *file, const ft_run *run, const ft_results *results) {
+    ft_arena *arena = ft_arena_create();
+    const ft_table resampled = ft_describe_metrics(
+        run, run->diverged ? NULL : ft_deployed_scorer(arena, run, FT_TEST),
+        run->diverged ? NULL : ft_deployed_scorer(arena, run, FT_VALIDATION), results);
+    if (resampled.count > 0)
+        ft_put_table(file, "resampled", &resampled);
+    ft_arena_destroy(arena);
+}
+
+static void add_client_names(const ft_run *run, ft_table *table) {
+    const int64_t *clients = ft_table_integers(table, "client");
+    if (!clients || !ft_client_name(&run->partition, &run->dataset, 0))
+        return;
+    const char **names = ft_table_add_texts(table, "client_name");
+    for (int64_t i = 0; i < table->rows; i++)
+        names[i] = ft_client_name(&run->partition, &run->dataset, clients[i]);
+}
+
+static ft_status store(ft_run *run, const ft_results *results, ft_table *new_clients,
                        ft_error *error) {
     const char *path = ft_format(run->arena, "%s/" FT_RESULT_FILE, run->request->folder);
     ft_file *file = ft_file_create(run->arena, path);
@@ -173,6 +202,10 @@ static ft_status store(ft_run *run, const ft_results *results, const ft_table *n
     put_initial_model(file, run);
     export_final(run);
     ft_put_model(file, run, "model/final", run->unpacked);
+    put_design(file, run);
+    put_metrics(file, run, results);
+    add_client_names(run, results->clients);
+    add_client_names(run, new_clients);
     ft_put_table(file, "summary", results->summary);
     ft_put_table(file, "clients", results->clients);
     if (new_clients->count > 0)
@@ -204,7 +237,7 @@ ft_status ft_write_result(ft_run *run, int64_t resumed_from, ft_error *error) {
     ft_table summary = summary_table(run, digest, resumed_from);
     ft_table rounds = ft_history_table(run->arena, run->recipe, run->history, 1, run->round);
     ft_table clients = ft_scores_table(run->arena, run);
-    const ft_table new_clients = ft_score_new_clients(run, &summary);
+    ft_table new_clients = ft_score_new_clients(run, &summary);
     ft_table *own = FT_NEW(run->arena, ft_table, ft_suite_count(run->recipe));
     for (int i = 0; run->recipe->suites[i]; i++) {
         own[i].arena = run->arena;

@@ -4,8 +4,8 @@
 #ifndef FT_ENGINE_SUITE_H
 #define FT_ENGINE_SUITE_H
 
+#include "engine/caution.h"
 #include "engine/variant.h"
-#include "store/table.h"
 
 // Passed to each suite's `declare` in turn, to build a run's pipeline. It lasts as long as the run.
 typedef struct {
@@ -40,6 +40,10 @@ struct ft_suite {
     // For each seed when the study is checked, and again for the run. It must set the context,
     // which is passed to the hooks below.
     ft_status (*declare)(ft_declaration *declaration, void **context, ft_error *error);
+
+    // On one rank, in `plan` and when the run ends. It adds cautions, or facts for the suite's part
+    // of the report, to a table of one row. What it adds must live in the table's arena.
+    void (*design)(void *context, const ft_setup *setup, ft_table *design);
 
     // Collective. `evaluate` fills one value for each of the `metrics`, which end with NULL.
     const char *const *metrics;

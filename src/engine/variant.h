@@ -19,6 +19,7 @@ typedef struct {
 typedef struct ft_variant {
     ft_recipe recipe;
     const char *tuned; // its grid point, as in "train.lr=0.1"; NULL when nothing is tuned
+    const char *edges; // the same for the options that lie at an end of their lists, or NULL
 
     // Its relatives: runs on the same seed that must finish first. A suite's `derive` sets them.
     struct ft_variant *source; // what it branches from, or NULL

@@ -144,19 +144,6 @@ static int32_t predict_row(const ft_net *net, const ft_samples *samples, int32_t
     return predicted;
 }
 
-void ft_net_score(ft_net *net, const float *parameters, const ft_batch *batch, float *losses,
-                  int32_t *predictions, int32_t *hits) {
-    const ft_batch_pass batch_pass = {.batch = batch, .parameters = (float *)parameters};
-    for (int64_t first = 0; first < batch->count; first += net->chunk) {
-        const int rows = (int)FT_MIN(net->chunk, batch->count - first);
-        ft_forward_chunk(net, &batch_pass, first, rows);
-        ft_chunk_losses(net, &batch_pass, first, rows, 0, losses + first);
-        for (int row = 0; row < rows; row++)
-            predictions[first + row] = predict_row(net, batch->samples, batch->rows[first + row],
-                                                   row, hits ? &hits[first + row] : &(int32_t){0});
-    }
-}
-
 static void copy_rows(ft_matrix *to, int64_t first, int rows, const float *from, ft_shape shape) {
     if (!to)
         return;
@@ -164,6 +151,21 @@ static void copy_rows(ft_matrix *to, int64_t first, int rows, const float *from,
     for (int row = 0; to->values && row < rows; row++)
         memcpy(to->values + (first + row) * to->stride, from + row * ft_pitch(shape),
                to->width * sizeof *from);
+}
+
+void ft_net_score(ft_net *net, const float *parameters, const ft_batch *batch, float *losses,
+                  int32_t *predictions, int32_t *hits, ft_matrix *logits) {
+    const ft_batch_pass batch_pass = {.batch = batch, .parameters = (float *)parameters};
+    for (int64_t first = 0; first < batch->count; first += net->chunk) {
+        const int rows = (int)FT_MIN(net->chunk, batch->count - first);
+        ft_forward_chunk(net, &batch_pass, first, rows);
+        copy_rows(logits, first, rows, net->values[net->model->count],
+                  ft_value_shape(net->model, net->model->count));
+        ft_chunk_losses(net, &batch_pass, first, rows, 0, losses + first);
+        for (int row = 0; row < rows; row++)
+            predictions[first + row] = predict_row(net, batch->samples, batch->rows[first + row],
+                                                   row, hits ? &hits[first + row] : &(int32_t){0});
+    }
 }
 
 void ft_net_forward(ft_net *net, const float *parameters, const ft_batch *batch, ft_matrix *logits,

@@ -33,9 +33,9 @@ void ft_net_discard_statistics(const ft_net *net);
 
 // Each row's loss and predicted class (-1 in regression), without dropout. With a label for each
 // position, they are the mean loss and the last prediction. `hits` may be NULL, and gets the number
-// of right predictions.
+// of right predictions. So may `logits`, which is filled as by ft_net_forward.
 void ft_net_score(ft_net *net, const float *parameters, const ft_batch *batch, float *losses,
-                  int32_t *predictions, int32_t *hits);
+                  int32_t *predictions, int32_t *hits, ft_matrix *logits);
 
 // The head's output and input, without dropout, as ft_forward in fedtrial/client.h gives them.
 void ft_net_forward(ft_net *net, const float *parameters, const ft_batch *batch, ft_matrix *logits,

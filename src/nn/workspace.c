@@ -17,7 +17,7 @@ static int chunk_rows(const ft_model *model) {
 }
 
 static size_t widest_value(const ft_model *model) {
-    size_t widest = 0;
+    size_t widest = 1;
     for (int value = 0; value <= model->count; value++)
         widest = FT_MAX(widest, ft_pitch(ft_value_shape(model, value)));
     return widest;

@@ -130,3 +130,35 @@ ft_status ft_choose_budgets(ft_terms *terms, ft_error *error) {
     }
     return FT_OK;
 }
+
+static double group_epsilon(const ft_spending *spending, int64_t group) {
+    ft_privacy_account account;
+    double epsilons[FT_OBSERVERS];
+    ft_exposure exposure = spending->of_group[group];
+    exposure.rounds = FT_MAX(exposure.rounds, 1); // one that never trains still needs a budget
+    ft_account_open(&account, spending, group);
+    ft_account_epsilons(&account, exposure, spending->round, epsilons);
+    return epsilons[FT_SEES_MESSAGES];
+}
+
+// Against the server, a client's epsilon depends on its own budget alone. Bisection visits the same
+// points in every build, and stops long before rounding could decide a step.
+ft_status ft_equalise_epsilons(ft_arena *arena, ft_terms *terms, ft_error *error) {
+    const ft_privacy_rules *rules = terms->population.rules;
+    ft_spending spending = ft_spending_start(arena, terms);
+    ft_spend_until(&spending, ft_recipe_train(terms->setup.recipe)->rounds);
+    double *budgets = terms->group_budgets = FT_NEW(arena, double, terms->group_count);
+    for (int64_t group = 0; group < terms->group_count; group++) {
+        double low = rules->min_budget, high = rules->max_budget;
+        while (high > low * (1 + 1e-6)) {
+            budgets[group] = sqrt(low * high);
+            *(group_epsilon(&spending, group) <= terms->options->epsilon ? &low : &high) =
+                budgets[group];
+        }
+        budgets[group] = low;
+        if (group_epsilon(&spending, group) > terms->options->epsilon)
+            return FT_REFUSE(error, "epsilon", "epsilon %g cannot be met by every client",
+                             terms->options->epsilon);
+    }
+    return FT_OK;
+}

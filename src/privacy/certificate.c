@@ -98,7 +98,7 @@ static double pull(const ft_terms *terms) {
          group++) {
         const double members = group->last_round > 0 ? (double)group->clients : 0;
         clients += members;
-        total += members * terms->budgets[group->preference];
+        total += members * ft_group_budget(terms, group);
     }
     return terms->lambda * clients / total + ft_recipe_train(terms->setup.recipe)->weight_decay;
 }

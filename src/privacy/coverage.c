@@ -14,6 +14,9 @@ static ft_status check_options(const ft_setup *setup, ft_error *error) {
     const ft_privacy_options *options = ft_recipe_section(setup->recipe, "privacy")->common;
     if (!isnan(options->budget) && !isnan(options->epsilon))
         return FT_REFUSE(error, "epsilon", "give a budget or an epsilon, not both");
+    if (options->same_epsilon && (isnan(options->epsilon) || options->observer != FT_SEES_MESSAGES))
+        return FT_REFUSE(error, "same_epsilon",
+                         "same_epsilon needs an epsilon, against the observer server");
     if (options->retire.count > 0 && options->retire_after == 0)
         return FT_REFUSE(error, "retire", "retire needs retire_after, their last round");
     for (int64_t i = 0; i < options->retire.count; i++)

@@ -96,7 +96,7 @@ static void describe_clients(const ft_spending *spending, const ft_results *resu
             group_of[*client] = index;
             type[*client] = type_of(terms, group);
             beta[*client] = terms->population.beta[group->preference];
-            budget[*client] = terms->budgets[group->preference];
+            budget[*client] = ft_group_budget(terms, group);
             multiplier[*client] = ft_noise_multiplier(terms, budget[*client]);
             used[*client] = exposure.rounds;
         }

@@ -15,6 +15,7 @@ typedef struct {
     int64_t clients;
     enum { FT_LISTED, FT_LOG_UNIFORM } law;
     double min_budget, max_budget;
+    enum { FT_DEAL_IN_ORDER, FT_DEAL_BY_SEED } deal;
 } ft_privacy_rules;
 
 // Client i has the preference scale * beta[i % count]. Arrays of budgets are as long as `beta`.

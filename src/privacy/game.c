@@ -128,6 +128,8 @@ static const ft_option option_table[] = {
          "whether beta lists the preferences, or the ends of their range"),
     RULE(min_budget, FT_REAL, "1e-9", "[1e-12, 1e12]", "the least that a client may choose"),
     RULE(max_budget, FT_REAL, "1e9", "[1e-12, 1e12]", "the most"),
+    RULE(deal, FT_WORD, "order", "order|seed",
+         "whether clients get the preferences in order, or shuffled afresh by each seed"),
     {0}};
 
 const ft_game ft_privacy_game = {

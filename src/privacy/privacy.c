@@ -1,6 +1,7 @@
 // The privacy suite's part in a run.
 #include "privacy/privacy.h"
 
+#include "base/text.h"
 #include "privacy/describe.h"
 #include "privacy/estimate.h"
 #include "privacy/mechanism.h"
@@ -34,6 +35,9 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
     FT_TRY(ft_blame(ft_choose_budgets(terms, error), ft_recipe_section(setup->recipe, "privacy"),
                     error));
     ft_terms_add_departure(arena, terms);
+    if (terms->options->same_epsilon)
+        FT_TRY(ft_blame(ft_equalise_epsilons(arena, terms, error),
+                        ft_recipe_section(setup->recipe, "privacy"), error));
     if (!declaration->is_plan) {
         ft_store_solver_output(self->round, terms->solved, FT_SOLVED_NUMBERS);
         ft_set_budgets(terms);
@@ -43,6 +47,37 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
     ft_add_mechanism(self);
     ft_add_stage(self->round, ft_recipe_section(setup->recipe, "privacy"), &stage, self);
     return FT_OK;
+}
+
+static const char *who_prefers_what(ft_arena *arena, const ft_terms *terms) {
+    enum { MOST_LISTED = 8 };
+    const ft_setup *setup = &terms->setup;
+    const char *items[MOST_LISTED];
+    const int count = (int)FT_MIN(setup->partition->clients, MOST_LISTED);
+    for (int client = 0; client < count; client++) {
+        const char *name = ft_client_name(setup->partition, setup->dataset, client);
+        items[client] =
+            ft_format(arena, "%s has %g", name ? name : ft_format(arena, "client %d", client),
+                      terms->population.beta[ft_client_group_of(terms, client)->preference]);
+    }
+    return ft_format(arena, "%s%s", ft_join(arena, items, count, ", "),
+                     setup->partition->clients > count ? ", and so on" : "");
+}
+
+// Where each seed deals the rows afresh, no kind of client is favoured by the preferences' order.
+static void design(void *context, const ft_setup *setup, ft_table *table) {
+    const ft_terms *terms = &((const ft_mechanism *)context)->terms;
+    *ft_table_add_texts(table, "privacy") = terms->options ? "given" : "ignored";
+    if (!terms->options || terms->source == FT_EQUAL_BUDGETS || terms->options->same_epsilon ||
+        terms->population.rules->beta.count > 0 || terms->population.rules->deal == FT_DEAL_BY_SEED)
+        return;
+    ft_add_caution(
+        table, setup->partition->has_own_clients ? FT_QUALIFIES : FT_NOTES, "preferences",
+        ft_format(table->arena,
+                  "The preferences for privacy (beta) are defaults, dealt in order: %s. A "
+                  "higher beta means more noise. Give your own in game.beta, deal them at "
+                  "random with game: {name: privacy, deal: seed}, or set privacy.same_epsilon.",
+                  who_prefers_what(table->arena, terms)));
 }
 
 static ft_status describe(void *context, const ft_results *results, ft_error *error) {
@@ -58,5 +93,8 @@ static ft_status describe(void *context, const ft_results *results, ft_error *er
     return FT_OK;
 }
 
-const ft_suite ft_privacy_suite = {
-    .name = "privacy", .applies = applies, .declare = declare, .describe = describe};
+const ft_suite ft_privacy_suite = {.name = "privacy",
+                                   .applies = applies,
+                                   .declare = declare,
+                                   .design = design,
+                                   .describe = describe};

@@ -5,6 +5,7 @@
 
 #include "report/part.h"
 #include "report/row.h"
+#include "report/sections.h"
 
 enum { MAX_TYPES = 16, OBSERVERS = 3, ALL_TYPES = -1 };
 
@@ -118,15 +119,6 @@ static type_summary summarise_type(ft_arena *arena, const ft_arm_result *arm, co
     return result;
 }
 
-static const char *score_text(ft_arena *arena, ft_moments score, bool by_loss) {
-    const char *mean =
-        by_loss ? ft_format(arena, "%.4g", score.mean) : ft_format(arena, "%.2f", 100 * score.mean);
-    if (score.n < 2)
-        return score.n ? mean : "-";
-    return by_loss ? ft_format(arena, "%s (%.2g)", mean, score.std)
-                   : ft_format(arena, "%s (%.2f)", mean, 100 * score.std);
-}
-
 static ft_table table_of(ft_arena *arena, const type_summary *rows, int count, bool by_loss) {
     ft_table table = {.arena = arena, .rows = count};
     const char **label = ft_table_add_texts(&table, "arm");
@@ -143,7 +135,8 @@ static ft_table table_of(ft_arena *arena, const type_summary *rows, int count, b
         label[i] = rows[i].label;
         beta[i] = ft_format(arena, "%.3g", rows[i].beta);
         budget[i] = ft_format(arena, "%.3g", rows[i].budget);
-        score[i] = score_text(arena, rows[i].score, by_loss);
+        score[i] = ft_moments_text(
+            arena, &ft_measures[by_loss ? FT_MEASURE_LOSS : FT_MEASURE_ACCURACY], rows[i].score);
         delta[i] = ft_real_text(arena, rows[i].delta);
     }
     return table;
@@ -226,7 +219,8 @@ static bool show_relation(ft_document *document, const ft_manifest *manifest,
     if (count == 0)
         return false;
     FT_SAY(document, FT_BLOCK_PARAGRAPH,
-           "Privacy by type of client, where %s:", relations[relation].meaning);
+           "Privacy by type of client, with the mean (standard deviation) over seeds, where %s:",
+           relations[relation].meaning);
     ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE,
                                          .table = table_of(arena, rows, count, setting->by_loss)});
     for (int i = 0; i < count; i++)
@@ -304,18 +298,28 @@ static void say_not_private(ft_document *document, const ft_arm_result *arm, boo
     }
 }
 
-static void print_legend(ft_document *document, const ft_analysis *analysis) {
-    const ft_collection *collection = analysis->collection;
-    bool any = false;
-    for (int64_t i = 0; i < collection->run_count; i++)
-        any |= has_accounts(&collection->runs[i]);
-    if (any)
-        FT_SAY(
-            document, FT_BLOCK_PARAGRAPH,
-            "eps: the largest epsilon of any such client on any seed, for one run, against a "
-            "server that sees every message, an outsider who sees all global models, and one who "
-            "sees only the final model. beta, budget: means over those clients. Noise drawn from "
-            "a known seed simulates privacy, and does not provide it.");
+// Whether a run's options ask for privacy, and whether its method gives any.
+static bool has_privacy(const ft_stored_run *run, const char *kind) {
+    const char *neighbours = text_of(run, "neighbours");
+    const char *stored = !*neighbours ? "" : strcmp(neighbours, "none") == 0 ? "ignored" : "given";
+    return strcmp(run->design.rows ? ft_design_text(run, "privacy") : stored, kind) == 0;
+}
+
+static void caution(ft_review *review) {
+    const ft_collection *collection = review->analysis->collection;
+    bool is_asked_for = false;
+    for (int64_t i = 0; i < collection->run_count; i++) {
+        const ft_stored_run *run = &collection->runs[i];
+        // A run that has not finished may yet be private.
+        if (has_privacy(run, "given") || (!review->analysis->is_plan && !ft_stored_finished(run)))
+            return;
+        is_asked_for |= has_privacy(run, "ignored");
+    }
+    if (is_asked_for)
+        ft_raise_caution(
+            review, FT_ALL_ARMS, FT_NOTES,
+            "No arm is private: these methods ignore the key privacy, and train without "
+            "noise. For FedAvg with clipping and noise, use method: dp-sgd.");
 }
 
 static void print_setting(ft_document *document, const ft_analysis *analysis,
@@ -324,6 +328,13 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
     int tables = 0;
     for (int relation = 0; relation < FT_COUNT(relations); relation++)
         tables += show_relation(document, manifest, setting, relation);
+    if (tables > 0)
+        ft_explain(
+            document,
+            "eps: the largest epsilon of any such client on any seed, for one run, against a "
+            "server that sees every message, an outsider who sees all global models, and one who "
+            "sees only the final model. beta, budget: means over those clients. Noise drawn from "
+            "a known seed simulates privacy, and does not provide it.");
     if (tables > 1)
         FT_SAY(document, FT_BLOCK_NOTE,
                "These arms have different neighbours, so their epsilons cannot be compared, and "
@@ -346,5 +357,5 @@ const ft_report_part ft_privacy_report = {
     .run_table = "privacy",
     .put_tables = put_tables,
     .print_setting = print_setting,
-    .print_study = print_legend,
+    .caution = caution,
 };

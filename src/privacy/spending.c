@@ -19,12 +19,12 @@ ft_spending ft_spending_start(ft_arena *arena, const ft_terms *terms) {
 // In the mean, a client's sensitivity is in proportion to b / n and its noise to sqrt(b) / n. So a
 // round's mu^2 is b times the client's share of the variance.
 static double variance_of(const ft_terms *terms, const ft_client_group *group) {
-    return terms->budgets[group->preference] / ((double)group->rows * (double)group->rows);
+    return ft_group_budget(terms, group) / ((double)group->rows * (double)group->rows);
 }
 
 static double pooled_mu_squared(const ft_terms *terms, const ft_client_group *group,
                                 double variance) {
-    return terms->budgets[group->preference] * variance_of(terms, group) / variance;
+    return ft_group_budget(terms, group) * variance_of(terms, group) / variance;
 }
 
 static void spend_with_all_clients(ft_spending *spending) {
@@ -96,7 +96,7 @@ void ft_account_open(ft_privacy_account *account, const ft_spending *spending, i
     if (terms->mechanism == FT_SAMPLED_BATCHES)
         account->sampled = (ft_sampled_gaussian){
             .rate = ft_charged_rate(terms, account->group),
-            .multiplier = ft_noise_multiplier(terms, terms->budgets[account->group->preference])};
+            .multiplier = ft_noise_multiplier(terms, ft_group_budget(terms, account->group))};
 }
 
 static double steps_of(const ft_privacy_account *account, ft_exposure exposure) {
@@ -108,7 +108,7 @@ static double steps_of(const ft_privacy_account *account, ft_exposure exposure) 
 static double leakage(ft_privacy_account *account, ft_exposure exposure, int64_t round,
                       ft_observer observer) {
     const ft_terms *terms = account->spending->terms;
-    const double budget = terms->budgets[account->group->preference];
+    const double budget = ft_group_budget(terms, account->group);
     const double contraction = account->spending->contraction;
     if (exposure.rounds == 0)
         return 0;

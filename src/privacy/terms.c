@@ -27,6 +27,9 @@ static const ft_option option_table[] = {
     PRIVACY(retire_after, FT_INTEGER, "0", "[0, 999999]",
             "the last round in which retiring clients use their records; 0 for never"),
     PRIVACY(retire, FT_INTEGERS, "", "[0, inf)", "the clients who retire; by default all"),
+    PRIVACY(same_epsilon, FT_FLAG, "false", NULL,
+            "each client's noise is set so that it spends all of epsilon, in place of the game's "
+            "budgets"),
     {0}};
 
 const ft_kind ft_privacy_kind = {.name = "privacy",
@@ -70,14 +73,20 @@ static int by_key(const void *first, const void *second) {
     return 0;
 }
 
-static void list_clients(const ft_terms *terms, entry *entries) {
+static void list_clients(ft_arena *scratch, const ft_terms *terms, entry *entries) {
     const ft_train_options *train = ft_recipe_train(terms->setup.recipe);
     const ft_partition *partition = terms->setup.partition;
     const ft_integers retire = terms->options->retire;
     const int64_t after = terms->options->retire_after;
     const int64_t last = after ? FT_MIN(after, train->rounds) : train->rounds;
+    int32_t *turns = FT_NEW(scratch, int32_t, partition->clients);
     for (int32_t client = 0; client < partition->clients; client++)
-        entries[client] = (entry){{[PREFERENCE] = client % terms->population.count,
+        turns[client] = client;
+    ft_stream stream = ft_stream_at(terms->setup.seed, "preferences", 0, 0);
+    if (terms->population.rules->deal == FT_DEAL_BY_SEED)
+        ft_shuffle(&stream, turns, partition->clients);
+    for (int32_t client = 0; client < partition->clients; client++)
+        entries[client] = (entry){{[PREFERENCE] = turns[client] % terms->population.count,
                                    [ROWS] = ft_rows_held(terms->holdings, client),
                                    [LAST_ROUND] = retire.count ? train->rounds : last},
                                   client};
@@ -98,7 +107,7 @@ static void form_groups(ft_arena *arena, ft_terms *terms) {
     const int64_t clients = terms->population.clients;
     ft_arena *scratch = ft_arena_create();
     entry *entries = FT_NEW(scratch, entry, clients);
-    list_clients(terms, entries);
+    list_clients(scratch, terms, entries);
     qsort(entries, (size_t)clients, sizeof *entries, by_key);
     terms->group_count = 0;
     terms->groups = FT_NEW(arena, ft_client_group, clients);

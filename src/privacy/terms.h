@@ -18,6 +18,7 @@ typedef struct {
     enum { FT_GRADIENT_NOISE, FT_INPUT_NOISE } noise;
     int64_t retire_after;
     ft_integers retire;
+    bool same_epsilon;
 } ft_privacy_options;
 
 // Clients with the same preference, number of rows and last round. Their epsilons can differ only
@@ -56,7 +57,8 @@ typedef struct {
 
     ft_population population;
     double solved[FT_SOLVED_NUMBERS];
-    double *budgets; // for each of the population's preferences
+    double *budgets;       // for each of the population's preferences
+    double *group_budgets; // under same_epsilon these take their place; else NULL
 
     int64_t group_count;
     ft_client_group *groups;
@@ -72,6 +74,7 @@ ft_status ft_terms_init(const ft_declaration *declaration, ft_terms *terms, ft_e
 void ft_choose_clipping(ft_arena *arena, ft_terms *terms);
 ft_status ft_choose_budgets(ft_terms *terms, ft_error *error);
 void ft_terms_add_departure(ft_arena *arena, ft_terms *terms);
+ft_status ft_equalise_epsilons(ft_arena *arena, ft_terms *terms, ft_error *error); // if asked for
 
 // Sets the population's scale and the budgets from `solved`.
 void ft_set_budgets(ft_terms *terms);
@@ -80,8 +83,13 @@ static inline const ft_client_group *ft_client_group_of(const ft_terms *terms, i
     return &terms->groups[terms->group_of[client]];
 }
 
+static inline double ft_group_budget(const ft_terms *terms, const ft_client_group *group) {
+    return terms->group_budgets ? terms->group_budgets[group - terms->groups]
+                                : terms->budgets[group->preference];
+}
+
 static inline double ft_budget_of(const ft_terms *terms, int64_t client) {
-    return terms->budgets[ft_client_group_of(terms, client)->preference];
+    return ft_group_budget(terms, ft_client_group_of(terms, client));
 }
 
 // The chance that a record is in a step's batch.

@@ -25,11 +25,6 @@ void ft_say_progress(ft_document *document, const ft_collection *collection) {
         FT_SAY(document, FT_BLOCK_NOTE, "Incomplete: %lld of %lld run%s finished. Missing: %s.",
                counts[FT_RUN_DONE] + counts[FT_RUN_DIVERGED], total, ft_plural(total),
                ft_join(document->arena, missing, kinds, ", "));
-    if (counts[FT_RUN_DIVERGED] > 0)
-        FT_SAY(document, FT_BLOCK_NOTE,
-               "%lld of %lld run%s diverged. Means and pairs leave those out, which flatters an "
-               "arm that diverges.",
-               counts[FT_RUN_DIVERGED], total, ft_plural(total));
     for (int64_t r = 0; r < collection->run_count; r++)
         if (collection->runs[r].damage)
             FT_SAY(document, FT_BLOCK_NOTE, "%s. Run the study again to recompute it.",

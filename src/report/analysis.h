@@ -2,46 +2,18 @@
 #ifndef FT_REPORT_ANALYSIS_H
 #define FT_REPORT_ANALYSIS_H
 
-#include "report/collect.h"
+#include "engine/caution.h"
+#include "report/measures.h"
 #include "stats/paired.h"
-
-typedef enum {
-    FT_LABELLED,   // results.h5 has its label, for figures
-    FT_SUMMARISED, // the CSV also has its mean over seeds
-    FT_COMPARED,   // each arm is also tested against the baseline
-} ft_measure_use;
-
-typedef struct {
-    const char *column;  // in results.h5
-    const char *label;   // in figures and the HTML report
-    const char *heading; // in the printed tables
-    ft_measure_use use;
-    bool percent; // stored as a fraction, and shown in percent
-    int decimals; // 0 for a measure with no natural scale, such as a loss
-    bool lower_is_better;
-    double (*read)(const ft_stored_run *run); // if set, summaries use it in place of the column
-} ft_measure;
-
-// The measures of every study. They index ft_measures, and begin an analysis's own measures.
-typedef enum {
-    FT_MEASURE_ACCURACY,
-    FT_MEASURE_LOSS,
-    FT_MEASURE_MEAN,
-    FT_MEASURE_P10,
-    FT_MEASURE_TAIL,
-    FT_MEASURE_WORST,
-    FT_MEASURE_STD,
-    FT_MEASURE_JAIN,
-    FT_MEASURE_GLOBAL,
-    FT_MEASURE_GLOBAL_LOSS,
-    FT_MEASURE_HARMED,
-} ft_measure_id;
-
-extern const ft_measure ft_measures[]; // ends with one that has no column
 
 typedef struct {
     ft_paired paired;
     double p_holm;
+    // The t test that also covers the sampling of the test rows, where the runs have bootstrap
+    // samples of this measure, and else the seeds alone. `p_wide` is its p after Holm's adjustment.
+    bool covers_rows;
+    ft_t_test wide;
+    double p_wide;
 } ft_comparison;
 
 // One arm in one setting.
@@ -54,14 +26,29 @@ typedef struct {
     int mismatched_pairs;  // seeds on which their partitions differ though they should not
     ft_moments *moments;   // for each of the analysis's measures
     ft_comparison *versus; // with the baseline, for each measure; only FT_COMPARED ones have pairs
+    ft_caution_effect doubt; // the gravest effect of any caution on its verdict
 } ft_arm_result;
+
+// The measures that a setting's first tables show, and that its verdicts go by.
+typedef struct {
+    const char *metric;  // as `evaluate.metric` names it
+    const char *caption; // "Client accuracy"
+    int pooled, mean, tail, worst;
+    bool leaves_some_out; // of the clients
+} ft_judged;
 
 typedef struct {
     const char *name;
     ft_arm_result *arms;
-    bool by_loss;           // runs are done, and none has an accuracy
-    bool verdicts_withheld; // by a suite that some run of this setting uses
+    bool by_loss;     // runs are done, and none has an accuracy
+    ft_judged judged; // in regression all four are the pooled loss
 } ft_setting_result;
+
+typedef struct {
+    int setting; // -1 for the whole study
+    ft_caution_effect effect;
+    const char *text;
+} ft_caution;
 
 typedef struct {
     const ft_manifest *manifest;
@@ -69,11 +56,26 @@ typedef struct {
     int measure_count;
     const ft_measure *measures;
     ft_setting_result *settings;
+    bool is_plan; // no run has results
+    int caution_count;
+    ft_caution *cautions;
 } ft_analysis;
 
 // `measures` begin with ft_measures.
 ft_analysis ft_analyse(ft_arena *arena, const ft_collection *collection, const ft_measure *measures,
                        int measure_count);
+
+// Judges a setting by the measures PREFIXclient_mean, PREFIXclient_tail, PREFIXclient_worst and
+// `pooled`. False, and nothing changes, unless every arm that is done has them.
+bool ft_judge_by(const ft_analysis *analysis, ft_setting_result *setting, const char *prefix,
+                 const char *pooled);
+
+// Compares each arm of a setting with the arm `reference`, in one measure.
+ft_comparison *ft_compare_with(ft_arena *arena, const ft_analysis *analysis,
+                               const ft_setting_result *setting, int reference, int measure);
+
+// The judged metric as a sentence names it, as in "balanced accuracy".
+const char *ft_noun_of(const ft_analysis *analysis, const ft_setting_result *setting);
 
 // Its place among the analysis's measures, or -1.
 int ft_measure_index(const ft_analysis *analysis, const char *column);
@@ -87,6 +89,13 @@ ft_moments ft_summary_of(const ft_analysis *analysis, const ft_arm_result *arm, 
 // A text in the summary that is the same on all of an arm's seeds; NULL if no run has it.
 const char *ft_arm_text(const ft_arm_result *arm, const char *column);
 
-bool ft_is_significant(const ft_comparison *comparison);
+bool ft_is_significant(const ft_comparison *comparison); // by the sign-flip test over seeds
+bool ft_is_firm(const ft_comparison *comparison);        // and by the wide test too
+
+// 1 or -1 when the seeds' interval lies wholly above or below 0, and else 0.
+int ft_side_of(const ft_comparison *comparison);
+
+// The same, but 1 when the arm is the better of it and the baseline.
+int ft_lead_of(const ft_analysis *analysis, const ft_arm_result *arm, int measure);
 
 #endif

@@ -26,6 +26,20 @@ double ft_stored_metric(const ft_stored_run *run, const char *name) {
     return run->state == FT_RUN_DONE && value ? *value : NAN;
 }
 
+double ft_design_number(const ft_stored_run *run, const char *name) {
+    const double *value = ft_table_reals(&run->design, name);
+    return value && run->design.rows ? *value : NAN;
+}
+
+const char *ft_design_text(const ft_stored_run *run, const char *name) {
+    const char *const *text = ft_table_texts(&run->design, name);
+    return text && run->design.rows ? *text : "";
+}
+
+static ft_table table_if_any(ft_file *file, const char *name, ft_arena *arena) {
+    return ft_has(file, name) ? ft_get_table(file, name, arena) : (ft_table){0};
+}
+
 static ft_status read_progress(ft_arena *scratch, const char *folder, ft_stored_run *run,
                                ft_error *error) {
     ft_chain all;
@@ -40,14 +54,15 @@ static ft_status read_progress(ft_arena *scratch, const char *folder, ft_stored_
 static ft_status read_tables(ft_arena *arena, ft_arena *scratch, const ft_collection *collection,
                              const char *path, ft_stored_run *run, ft_error *error) {
     ft_file *file = ft_file_open(scratch, path);
-    const ft_table jobs =
-        ft_has(file, "provenance") ? ft_get_table(file, "provenance", scratch) : (ft_table){0};
+    const ft_table jobs = table_if_any(file, "provenance", scratch);
     ft_table summary = ft_get_table(file, "summary", arena);
     ft_table *by_round = FT_NEW(arena, ft_table, collection->table_count);
     for (int t = 0; t < collection->table_count; t++)
         if (t == 0 || ft_has(file, collection->table_names[t]))
             by_round[t] = ft_get_table(file, collection->table_names[t], arena);
     const ft_table clients = ft_get_table(file, "clients", arena);
+    const ft_table design = table_if_any(file, "design", arena);
+    const ft_table resampled = table_if_any(file, "resampled", arena);
     FT_TRY(ft_file_status(file, error));
     const char *const *status = ft_table_texts(&summary, "status");
     if (summary.rows != 1 || !status || !ft_table_texts(&summary, "partition_digest"))
@@ -64,6 +79,8 @@ static ft_status read_tables(ft_arena *arena, ft_arena *scratch, const ft_collec
     run->summary = summary;
     run->by_round = by_round;
     run->clients = clients;
+    run->design = design;
+    run->resampled = resampled;
     return FT_OK;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     const char *damage; // what is wrong with its file
     // These are empty unless the run has finished.
     ft_table summary, clients;
+    ft_table design, resampled; // older runs have neither; in `plan`, a run has only its design
     ft_table *by_round; // one for each of the collection's `table_names`; empty if the run lacks it
 } ft_stored_run;
 
@@ -43,5 +44,9 @@ bool ft_stored_finished(const ft_stored_run *run);                        // don
 
 // A final metric; NaN unless the run is done and has it.
 double ft_stored_metric(const ft_stored_run *run, const char *name);
+
+// A fact of the run's design; NaN or "" if it has none.
+double ft_design_number(const ft_stored_run *run, const char *name);
+const char *ft_design_text(const ft_stored_run *run, const char *name);
 
 #endif

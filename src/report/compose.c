@@ -4,33 +4,37 @@
 
 #include "report/sections.h"
 
+enum { MEAN, TAIL, WORST, POOLED, COUNTED };
+
+// -1 where the setting's tables do not show it.
+static int counted_measure(const ft_judged *judged, int which) {
+    const int measures[COUNTED] = {judged->mean, judged->tail, judged->worst, judged->pooled};
+    return (judged->mean == judged->pooled) == (which == POOLED) ? measures[which] : -1;
+}
+
 // A setting counts for an arm when it has verdicts and pairs, and has lost no pair to divergence.
-static void add_win_count(ft_table *table, const ft_analysis *analysis, ft_measure_id id) {
-    const bool by_loss = id == FT_MEASURE_LOSS;
-    const char **cells = FT_NEW(table->arena, const char *, table->rows);
-    bool any = false;
+static void add_win_count(ft_table *table, const ft_analysis *analysis, int which) {
+    const char **cells = FT_NEW(table->arena, const char *, table->rows), *heading = NULL;
+    bool is_needed = which != WORST;
     for (int a = 0; a < table->rows; a++) {
         int wins = 0, ties = 0, losses = 0;
         for (int s = 0; s < analysis->manifest->setting_count; s++) {
+            const ft_judged *judged = &analysis->settings[s].judged;
             const ft_arm_result *arm = &analysis->settings[s].arms[a + 1];
-            const ft_comparison *comparison = &arm->versus[id];
-            if (analysis->settings[s].by_loss != by_loss ||
-                analysis->settings[s].verdicts_withheld || comparison->paired.n == 0)
+            const int id = counted_measure(judged, which);
+            if (id < 0 || arm->doubt == FT_WITHHOLDS || arm->versus[id].paired.n == 0)
                 continue;
-            any = true;
+            heading = analysis->measures[id].heading;
+            is_needed |= arm->moments[id].mean != arm->moments[judged->tail].mean;
             if (arm->diverged_pairs > 0)
                 continue;
-            if (!ft_is_significant(comparison))
-                ties++;
-            else if ((comparison->paired.mean_diff < 0) == ft_measures[id].lower_is_better)
-                wins++;
-            else
-                losses++;
+            const int lead = ft_is_decided(arm, id) ? ft_lead_of(analysis, arm, id) : 0;
+            wins += lead > 0, ties += lead == 0, losses += lead < 0;
         }
         cells[a] = ft_format(table->arena, "%d / %d / %d", wins, ties, losses);
     }
-    if (any)
-        ft_table_add(table, (ft_column){ft_measures[id].heading, FT_STRING, .texts = cells});
+    if (heading && is_needed)
+        ft_table_add(table, (ft_column){heading, FT_STRING, .texts = cells});
 }
 
 static void add_divergence(ft_table *table, const ft_analysis *analysis) {
@@ -39,7 +43,7 @@ static void add_divergence(ft_table *table, const ft_analysis *analysis) {
     for (int a = 0; a < table->rows; a++) {
         int settings = 0;
         for (int s = 0; s < analysis->manifest->setting_count; s++)
-            settings += !analysis->settings[s].verdicts_withheld &&
+            settings += analysis->settings[s].arms[a + 1].doubt != FT_WITHHOLDS &&
                         analysis->settings[s].arms[a + 1].diverged_pairs > 0;
         cells[a] = ft_format(table->arena, "%d", settings);
         total += settings;
@@ -50,24 +54,19 @@ static void add_divergence(ft_table *table, const ft_analysis *analysis) {
 
 static void add_win_counts(ft_document *document, const ft_analysis *analysis) {
     ft_table table = ft_arm_table(document->arena, analysis->manifest, 1);
-    add_win_count(&table, analysis, FT_MEASURE_MEAN);
-    add_win_count(&table, analysis, FT_MEASURE_TAIL);
-    add_win_count(&table, analysis, FT_MEASURE_WORST);
-    add_win_count(&table, analysis, FT_MEASURE_LOSS);
+    for (int which = 0; which < COUNTED; which++)
+        add_win_count(&table, analysis, which);
     if (table.count == 1)
         return;
     add_divergence(&table, analysis);
     FT_SAY(document, FT_BLOCK_HEADING, "Across settings");
-    for (int s = 0; s < analysis->manifest->setting_count; s++)
-        if (analysis->settings[s].verdicts_withheld) {
-            FT_SAY(document, FT_BLOCK_PARAGRAPH, "Settings without verdicts are not counted.");
-            break;
-        }
-    FT_SAY(document, FT_BLOCK_PARAGRAPH,
-           "Wins / ties / losses against %s, where a tie is any difference that is not "
-           "significant:",
-           analysis->manifest->arms[0]);
-    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});
+    ft_show_table(
+        document,
+        ft_format(document->arena,
+                  "Wins / ties / losses against %s, in the settings that have verdicts. A "
+                  "tie is any difference that leaves doubt",
+                  analysis->manifest->arms[0]),
+        table);
 }
 
 static void say_tuned(ft_document *document, const ft_manifest *manifest,
@@ -78,7 +77,9 @@ static void say_tuned(ft_document *document, const ft_manifest *manifest,
          arm++) {
         const char *tuned = ft_arm_text(arm, "tuned");
         if (tuned)
-            items[count++] = ft_format(document->arena, "%s for %s", tuned, arm->name);
+            items[count++] = ft_format(
+                document->arena, "%s for %s%s", tuned, arm->name,
+                *ft_design_text(ft_designed_run(arm), "grid_edges") ? " (at the grid's edge)" : "");
     }
     if (count > 0)
         FT_SAY(document, FT_BLOCK_NOTE, "Chosen on validation data: %s.",
@@ -106,6 +107,14 @@ static void say_batchnorm(ft_document *document, const ft_manifest *manifest,
     }
 }
 
+void ft_say_cautions(ft_document *document, const ft_analysis *analysis, int setting) {
+    for (int i = 0; i < analysis->caution_count; i++)
+        if (analysis->cautions[i].setting == setting)
+            ft_document_add(document, (ft_block){FT_BLOCK_NOTE, FT_CAUTION,
+                                                 .text = ft_format(document->arena, "Caution: %s",
+                                                                   analysis->cautions[i].text)});
+}
+
 static void add_opening(ft_document *document, const ft_analysis *analysis) {
     const ft_manifest *manifest = analysis->manifest;
     FT_SAY(document, FT_BLOCK_TITLE, "%s%s%d setting%s, %d arm%s, %d seed%s", manifest->name,
@@ -113,54 +122,40 @@ static void add_opening(ft_document *document, const ft_analysis *analysis) {
            manifest->arm_count, ft_plural(manifest->arm_count), manifest->seed_count,
            ft_plural(manifest->seed_count));
     ft_say_progress(document, analysis->collection);
-    const ft_table cautions = ft_cautions(document->arena, analysis->collection);
-    for (int64_t row = 0; row < cautions.rows; row++)
-        FT_SAY(document, FT_BLOCK_NOTE, "%s", ft_table_texts(&cautions, "text")[row]);
-    ft_say_too_few_seeds(document, manifest->seed_count, manifest->arm_count - 1);
+    ft_say_cautions(document, analysis, -1);
 }
 
-static void add_legend(ft_document *document, ft_shown seen) {
-    const char *parts[4];
-    int count = 0;
-    if (seen.accuracy)
-        parts[count++] = "mean: over clients, each with the model it would deploy. tail: the worst "
-                         "tenth. worst: the worst client. Jain: 1 when all are equal. pooled: over "
-                         "all test rows.";
-    if (seen.global)
-        parts[count++] = "global: the global model, over all test rows.";
-    if (seen.harmed)
-        parts[count++] = "harmed: percent of clients who do worse than under the baseline.";
-    if (seen.differences)
-        parts[count++] = "*: significant (sign-flip test, Holm-adjusted p < 0.05). A verdict says "
-                         "\"may\" where the interval excludes 0 but there is no *.";
-    if (count > 0)
-        FT_SAY(document, FT_BLOCK_PARAGRAPH, "%s", ft_join(document->arena, parts, count, " "));
+static void add_setting(ft_document *document, const ft_analysis *analysis, ft_part_list parts,
+                        int index) {
+    const ft_manifest *manifest = analysis->manifest;
+    const ft_setting_result *setting = &analysis->settings[index];
+    if (*setting->name)
+        FT_SAY(document, FT_BLOCK_HEADING, "%s", setting->name);
+    ft_say_cautions(document, analysis, index);
+    ft_show_judged(document, analysis, setting);
+    ft_say_verdicts(document, analysis, parts, setting);
+    ft_show_imbalance(document, analysis, setting);
+    ft_show_rounds_to_target(document, analysis, setting);
+    for (ft_part_list part = parts; *part; part++)
+        if ((*part)->print_setting)
+            (*part)->print_setting(document, analysis, setting);
+    ft_show_clients(document, analysis, setting);
+    say_tuned(document, manifest, setting);
+    say_batchnorm(document, manifest, setting);
+    for (int a = 0; a < manifest->arm_count; a++)
+        ft_say_absent_seeds(document, manifest, &setting->arms[a]);
 }
 
 ft_document ft_compose(ft_arena *arena, const ft_analysis *analysis, ft_part_list parts) {
-    const ft_manifest *manifest = analysis->manifest;
     ft_document document = {.arena = arena};
-    ft_shown seen = {0};
     add_opening(&document, analysis);
-    for (int s = 0; s < manifest->setting_count; s++) {
-        const ft_setting_result *setting = &analysis->settings[s];
-        if (*setting->name)
-            FT_SAY(&document, FT_BLOCK_HEADING, "%s", setting->name);
-        ft_show_means(&document, manifest, setting, &seen);
-        ft_show_differences(&document, manifest, setting, &seen);
-        if (!setting->verdicts_withheld)
-            ft_say_verdicts(&document, manifest, setting);
-        for (ft_part_list part = parts; *part; part++)
-            if ((*part)->print_setting)
-                (*part)->print_setting(&document, analysis, setting);
-        say_tuned(&document, manifest, setting);
-        say_batchnorm(&document, manifest, setting);
-        for (int a = 0; a < manifest->arm_count; a++)
-            ft_say_absent_seeds(&document, manifest, &setting->arms[a]);
-    }
-    if (manifest->setting_count > 1)
+    for (int s = 0; s < analysis->manifest->setting_count; s++)
+        add_setting(&document, analysis, parts, s);
+    if (analysis->manifest->setting_count > 1)
         add_win_counts(&document, analysis);
-    add_legend(&document, seen);
+    if (document.legend)
+        ft_document_add(&document,
+                        (ft_block){FT_BLOCK_PARAGRAPH, FT_LEGEND, .text = document.legend});
     for (ft_part_list part = parts; *part; part++)
         if ((*part)->print_study)
             (*part)->print_study(&document, analysis);

@@ -19,6 +19,50 @@ void ft_document_add(ft_document *document, ft_block block) {
     document->blocks[document->count++] = block;
 }
 
+void ft_show_table(ft_document *document, const char *caption, ft_table table) {
+    FT_SAY(document, FT_BLOCK_PARAGRAPH, "%s:", caption);
+    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});
+}
+
+void ft_explain(ft_document *document, const char *text) {
+    if (!document->legend)
+        document->legend = text;
+    else if (!strstr(document->legend, text))
+        document->legend = ft_format(document->arena, "%s %s", document->legend, text);
+}
+
+// Row -1 is the headings.
+static const char *line_text(ft_arena *arena, const ft_table *table, int64_t row) {
+    const char **cells = FT_NEW(arena, const char *, table->count);
+    for (int c = 0; c < table->count; c++)
+        cells[c] = row < 0 ? table->columns[c].name : table->columns[c].texts[row];
+    return ft_join(arena, cells, table->count, "\t");
+}
+
+// Each line of a table gets a row of its own, since a stored column is as wide as its longest text.
+ft_table ft_document_table(const ft_document *document) {
+    static const char *const types[] = {"title", "heading", "paragraph", "note", "table"};
+    static const char *const roles[] = {[FT_VERDICT] = "verdict",
+                                        [FT_CAUTION] = "caution",
+                                        [FT_LEGEND] = "legend",
+                                        [FT_PAGE_ONLY] = NULL};
+    ft_table table = {.arena = document->arena};
+    for (int b = 0; b < document->count; b++)
+        table.rows += 1 + document->blocks[b].table.rows;
+    const char **kinds = ft_table_add_texts(&table, "kind"),
+               **texts = ft_table_add_texts(&table, "text");
+    for (const ft_block *block = document->blocks; block < document->blocks + document->count;
+         block++) {
+        *kinds++ = roles[block->role] ? roles[block->role] : types[block->type];
+        *texts++ = block->text ? block->text : line_text(document->arena, &block->table, -1);
+        for (int64_t row = 0; row < block->table.rows; row++) {
+            *kinds++ = "row";
+            *texts++ = line_text(document->arena, &block->table, row);
+        }
+    }
+    return table;
+}
+
 // The first character's bytes. One that is not valid counts as a byte, and as a control character.
 static size_t decode(const char *text, wchar_t *character) {
     mbstate_t state = {0};

@@ -15,8 +15,12 @@ typedef enum {
     FT_BLOCK_TABLE,
 } ft_block_type;
 
+// What the HTML page needs to know of a block, beyond its type.
+typedef enum { FT_PLAIN, FT_VERDICT, FT_CAUTION, FT_LEGEND, FT_PAGE_ONLY } ft_block_role;
+
 typedef struct {
     ft_block_type type;
+    ft_block_role role;
     const char *text;
     // Every cell is text. The headings and the first column may hold a user's text, and need
     // escaping. The other cells are numbers that this program formatted, and are safe as they are.
@@ -27,6 +31,7 @@ typedef struct {
     ft_arena *arena;
     int count;
     ft_block *blocks;
+    const char *legend; // explains the columns that have been shown; NULL if there are none
 } ft_document;
 
 void ft_document_add(ft_document *document, ft_block block);
@@ -35,6 +40,16 @@ void ft_document_add(ft_document *document, ft_block block);
 #define FT_SAY(document, kind, ...)                                                                \
     ft_document_add(document,                                                                      \
                     (ft_block){.type = (kind), .text = ft_format((document)->arena, __VA_ARGS__)})
+
+// Adds a table under its caption.
+void ft_show_table(ft_document *document, const char *caption, ft_table table);
+
+// Adds sentences to the legend, unless it has them.
+void ft_explain(ft_document *document, const char *text);
+
+// A row for each block, with its `kind` and `text`. A table's text is its headings, and a `row`
+// follows for each of its rows, with tabs between the cells.
+ft_table ft_document_table(const ft_document *document);
 
 // Replaces whatever could steer a terminal or break a line, and bytes that are not UTF-8.
 const char *ft_printable(ft_arena *arena, const char *text);

@@ -3,10 +3,13 @@
 #include "report/sections.h"
 
 static const ft_measure MEASURES[] = {
-    {"new_client_mean", "New clients' mean accuracy", "mean", FT_COMPARED, true, 2, false, NULL},
-    {"new_client_tail", "New clients' tail accuracy", "tail", FT_COMPARED, true, 2, false, NULL},
-    {"new_accuracy", "New clients' pooled accuracy", "pooled", FT_COMPARED, true, 2, false, NULL},
-    {"new_loss", "New clients' loss", "loss", FT_COMPARED, false, 0, true, NULL},
+    {"new_client_mean", "New clients' mean accuracy", "mean", FT_COMPARED, true, 2,
+     .lower_is_better = false},
+    {"new_client_tail", "New clients' tail accuracy", "tail", FT_COMPARED, true, 2,
+     .lower_is_better = false},
+    {"new_accuracy", "New clients' pooled accuracy", "pooled", FT_COMPARED, true, 2,
+     .lower_is_better = false},
+    {"new_loss", "New clients' loss", "loss", FT_COMPARED, false, 0, .lower_is_better = true},
     {0},
 };
 

@@ -3,7 +3,7 @@
 #ifndef FT_REPORT_PART_H
 #define FT_REPORT_PART_H
 
-#include "report/analysis.h"
+#include "report/cautions.h"
 #include "report/document.h"
 #include "store/file.h"
 
@@ -13,7 +13,13 @@ typedef struct {
     const char *marker;
     const ft_measure *measures; // ends with one that has no column
     const char *run_table;      // a table of run.h5, by round, to gather into results.h5
-    bool withholds_verdicts;    // in each setting in which some run has the marker
+    // For each setting. The first may change what it is judged by. The second is called whatever
+    // the marker, and in `plan` too.
+    void (*judge)(const ft_analysis *analysis, ft_setting_result *setting);
+    ft_caution_rule *caution;
+    // Sentences that open an arm's verdict, or NULL.
+    const char *(*verdict)(ft_arena *arena, const ft_analysis *analysis, const ft_arm_result *arm);
+    const char *paper_metrics; // what a paper's table also shows by default, between commas
     void (*put_tables)(ft_arena *arena, ft_file *results, const ft_analysis *analysis);
     // Add blocks after each setting's common tables, and at the end of the report.
     void (*print_setting)(ft_document *document, const ft_analysis *analysis,

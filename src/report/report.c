@@ -6,18 +6,27 @@
 #include <unistd.h>
 
 #include "report/compose.h"
+#include "report/paper.h"
 #include "report/results.h"
 
-static void print(ft_arena *arena, const ft_analysis *analysis, ft_part_list parts,
-                  ft_report_format format, FILE *out) {
-    // Labels are UTF-8 whatever the user's locale, and numbers keep their decimal point.
-    const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    const locale_t usual = uselocale(utf8);
-    const ft_document document = ft_compose(arena, analysis, parts);
-    if (format == FT_CSV) {
-        const ft_table tidy = ft_tidy_table(arena, analysis);
+static ft_document without_page_only(const ft_document *all) {
+    ft_document printed = {all->arena, .blocks = FT_NEW(all->arena, ft_block, all->count)};
+    for (int b = 0; b < all->count; b++)
+        if (all->blocks[b].role != FT_PAGE_ONLY)
+            printed.blocks[printed.count++] = all->blocks[b];
+    return printed;
+}
+
+static void print(const ft_document *all, const ft_analysis *analysis, ft_report_format format,
+                  ft_paper_columns columns, FILE *out) {
+    const ft_document document = without_page_only(all);
+    if (format == FT_CSV || format == FT_PAPER)
         ft_print_notes(&document, stderr);
+    if (format == FT_CSV) {
+        const ft_table tidy = ft_tidy_table(document.arena, analysis);
         ft_print_csv(&tidy, out);
+    } else if (format == FT_PAPER) {
+        ft_print_paper(document.arena, analysis, columns, out);
     } else if (format == FT_MARKDOWN) {
         ft_print_markdown(&document, out);
     } else if (format == FT_LATEX) {
@@ -25,15 +34,27 @@ static void print(ft_arena *arena, const ft_analysis *analysis, ft_part_list par
     } else {
         ft_print_text(&document, out);
     }
-    uselocale(usual);
-    if (utf8)
+}
+
+static void restore_locale(void *usual) {
+    const locale_t utf8 = uselocale(usual);
+    if (utf8 != usual)
         freelocale(utf8);
 }
 
+// Until the arena is destroyed, labels are UTF-8 whatever the user's locale, and numbers keep their
+// decimal point.
+static ft_arena *arena_with_utf8(void) {
+    ft_arena *arena = ft_arena_create();
+    ft_arena_defer(arena, restore_locale,
+                   uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0)));
+    return arena;
+}
+
 static ft_status save(const char *folder, const ft_analysis *analysis, ft_part_list parts,
-                      ft_error *error) {
+                      const ft_document *document, ft_error *error) {
     if (access(folder, W_OK) == 0)
-        return ft_write_results(folder, analysis, parts, error);
+        return ft_write_results(folder, analysis, parts, document, error);
     if (errno != EACCES && errno != EPERM && errno != EROFS)
         return FT_FAIL(error, FT_FAILED, "%s: cannot write: %s", folder, strerror(errno));
     fprintf(stderr, "fedtrial: warning: %s/results.h5 was not written: %s\n", folder,
@@ -54,12 +75,17 @@ static ft_status collect(ft_arena *arena, const char *folder, ft_part_list parts
     return ft_collect(arena, folder, collection, error);
 }
 
-static ft_part_list parts_in_use(ft_arena *arena, ft_part_list parts,
-                                 const ft_collection *collection) {
+static int count_parts(ft_part_list parts) {
     int count = 0;
     while (parts[count])
         count++;
-    const ft_report_part **used = FT_NEW(arena, const ft_report_part *, count + 1), **next = used;
+    return count;
+}
+
+static ft_part_list parts_in_use(ft_arena *arena, ft_part_list parts,
+                                 const ft_collection *collection) {
+    const ft_report_part **used = FT_NEW(arena, const ft_report_part *, count_parts(parts) + 1),
+                         **next = used;
     for (; *parts; parts++)
         if (ft_any_run_has(collection, (*parts)->marker))
             *next++ = *parts;
@@ -75,34 +101,72 @@ static ft_measure *add_measures(ft_arena *arena, ft_measure *all, int *count,
     return all;
 }
 
+static ft_analysis analyse(ft_arena *arena, const ft_collection *collection, ft_part_list parts,
+                           bool is_plan) {
+    const ft_part_list used = parts_in_use(arena, parts, collection);
+    int count = 0, rule_count = 0;
+    ft_measure *measures = add_measures(arena, NULL, &count, ft_measures);
+    for (ft_part_list part = used; *part; part++)
+        measures = add_measures(arena, measures, &count, (*part)->measures);
+    ft_analysis analysis = ft_analyse(arena, collection, measures, count);
+    analysis.is_plan = is_plan;
+    for (ft_part_list part = used; *part; part++)
+        for (int s = 0; (*part)->judge && s < collection->manifest->setting_count; s++)
+            (*part)->judge(&analysis, &analysis.settings[s]);
+    ft_caution_rule **rules = FT_NEW(arena, ft_caution_rule *, count_parts(parts) + 1);
+    for (; *parts; parts++)
+        if ((*parts)->caution)
+            rules[rule_count++] = (*parts)->caution;
+    ft_find_cautions(arena, &analysis, rules);
+    return analysis;
+}
+
 static ft_status report(ft_arena *arena, const char *folder, const ft_manifest *manifest,
-                        ft_part_list parts, ft_report_format format, FILE *out, ft_error *error) {
+                        ft_part_list parts, ft_report_style style, FILE *out, ft_error *error) {
     ft_collection collection = {.manifest = manifest};
     FT_TRY(collect(arena, folder, parts, &collection, error));
+    const ft_analysis analysis = analyse(arena, &collection, parts, false);
     parts = parts_in_use(arena, parts, &collection);
-    int count = 0;
-    ft_measure *measures = add_measures(arena, NULL, &count, ft_measures);
-    for (ft_part_list part = parts; *part; part++)
-        measures = add_measures(arena, measures, &count, (*part)->measures);
-    const ft_analysis analysis = ft_analyse(arena, &collection, measures, count);
-    for (ft_part_list part = parts; *part; part++)
-        for (int64_t place = 0; place < collection.place_count; place++)
-            if ((*part)->withholds_verdicts &&
-                ft_table_find(&collection.places[place]->summary, (*part)->marker))
-                analysis.settings[place / manifest->seed_count / manifest->arm_count]
-                    .verdicts_withheld = true;
+    ft_paper_columns columns = {0};
+    if (style.format == FT_PAPER)
+        FT_TRY(ft_choose_paper_columns(arena, &analysis, parts, style.metrics, &columns, error));
+    const ft_document document = ft_compose(arena, &analysis, parts);
     // Saved first, since a closed pipe ends the process; and printed even if saving failed.
-    const ft_status saved = save(folder, &analysis, parts, error);
-    print(arena, &analysis, parts, format, out);
+    const ft_status saved = save(folder, &analysis, parts, &document, error);
+    print(&document, &analysis, style.format, columns, out);
     if (fflush(out) != 0 || ferror(out))
         return FT_FAIL(error, FT_FAILED, "cannot write the report: %s", strerror(errno));
     return saved;
 }
 
 ft_status ft_report(const char *folder, const ft_manifest *manifest, ft_part_list parts,
-                    ft_report_format format, FILE *out, ft_error *error) {
-    ft_arena *arena = ft_arena_create();
-    const ft_status status = report(arena, folder, manifest, parts, format, out, error);
+                    ft_report_style style, FILE *out, ft_error *error) {
+    ft_arena *arena = arena_with_utf8();
+    const ft_status status = report(arena, folder, manifest, parts, style, out, error);
     ft_arena_destroy(arena);
     return status;
+}
+
+void ft_report_planned(const ft_manifest *manifest, const ft_table *designs, ft_part_list parts,
+                       FILE *out) {
+    ft_arena *arena = arena_with_utf8();
+    const int64_t count =
+        (int64_t)manifest->setting_count * manifest->arm_count * manifest->seed_count;
+    const ft_collection collection = {manifest, .run_count = count, .place_count = count,
+                                      .runs = FT_NEW(arena, ft_stored_run, count),
+                                      .places = FT_NEW(arena, const ft_stored_run *, count)};
+    for (int64_t i = 0; i < count; i++) {
+        collection.runs[i].design = designs[i];
+        collection.places[i] = &collection.runs[i];
+    }
+    const ft_analysis analysis = analyse(arena, &collection, parts, true);
+    ft_document document = {.arena = arena};
+    for (int s = -1; s < manifest->setting_count; s++) {
+        if (s >= 0)
+            FT_SAY(&document, FT_BLOCK_HEADING, "%s", analysis.settings[s].name);
+        ft_say_cautions(&document, &analysis, s);
+    }
+    fputs(analysis.caution_count ? "\n" : "", out);
+    ft_print_notes(&document, out);
+    ft_arena_destroy(arena);
 }

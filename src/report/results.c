@@ -19,6 +19,9 @@ static void set_differences(ft_row row, const ft_analysis *analysis, const ft_ar
     ft_row_real(row, "win_rate", analysis->measures[measure].lower_is_better ? d->below : d->above);
     ft_row_real(row, "ci_unpaired_low", d->ci_unpaired_low);
     ft_row_real(row, "ci_unpaired_high", d->ci_unpaired_high);
+    const ft_comparison *own = &arm->versus[measure];
+    ft_row_real(row, "ci_rows_low", own->covers_rows ? own->wide.low : NAN);
+    ft_row_real(row, "ci_rows_high", own->covers_rows ? own->wide.high : NAN);
 }
 
 static void set_comparison(ft_row row, const ft_analysis *analysis,
@@ -31,7 +34,7 @@ static void set_comparison(ft_row row, const ft_analysis *analysis,
     ft_row_integer(row, "n", arm->versus[measure].paired.n);
     ft_row_integer(row, "n_diverged", arm->diverged_pairs);
     set_differences(row, analysis, arm, measure);
-    ft_row_integer(row, "significant", ft_is_significant(&arm->versus[measure]));
+    ft_row_integer(row, "significant", ft_is_marked(arm, measure));
 }
 
 // Indexes of the measures whose use is at least `least`, the compared ones first, and then -1.
@@ -209,7 +212,7 @@ static ft_table summary_table(ft_arena *arena, const ft_analysis *analysis, cons
     return table;
 }
 
-static ft_table verdict_table(ft_arena *arena, const ft_analysis *analysis) {
+static ft_table verdict_table(ft_arena *arena, const ft_analysis *analysis, ft_part_list parts) {
     const ft_manifest *manifest = analysis->manifest;
     ft_table table = {.arena = arena,
                       .rows = (int64_t)manifest->setting_count * manifest->arm_count};
@@ -218,7 +221,22 @@ static ft_table verdict_table(ft_arena *arena, const ft_analysis *analysis) {
         const ft_arm_result *arm = &setting->arms[row.index % manifest->arm_count];
         ft_row_text(row, "setting", setting->name);
         ft_row_text(row, "arm", arm->name);
-        ft_row_text(row, "verdict", ft_verdict(arena, setting, arm));
+        ft_row_text(row, "verdict", ft_verdict(arena, analysis, parts, setting, arm));
+    }
+    return table;
+}
+
+static ft_table caution_table(ft_arena *arena, const ft_analysis *analysis) {
+    static const char *const effects[FT_CAUTION_EFFECTS] = {"none", "qualified", "withheld"};
+    ft_table table = {.arena = arena, .rows = analysis->caution_count};
+    const char **settings = ft_table_add_texts(&table, "setting"),
+               **texts = ft_table_add_texts(&table, "text");
+    const char **verdicts = ft_table_add_texts(&table, "effect");
+    for (int i = 0; i < analysis->caution_count; i++) {
+        const ft_caution *caution = &analysis->cautions[i];
+        settings[i] = caution->setting < 0 ? "" : analysis->settings[caution->setting].name;
+        texts[i] = caution->text;
+        verdicts[i] = effects[caution->effect];
     }
     return table;
 }
@@ -256,7 +274,7 @@ static void put_details(ft_file *file, const ft_collection *collection, int whic
 }
 
 ft_status ft_write_results(const char *folder, const ft_analysis *analysis, ft_part_list parts,
-                           ft_error *error) {
+                           const ft_document *document, ft_error *error) {
     ft_arena *arena = ft_arena_create();
     const char *path = ft_format(arena, "%s/results.h5", folder);
     ft_file *file = ft_file_create(arena, path);
@@ -275,8 +293,9 @@ ft_status ft_write_results(const char *folder, const ft_analysis *analysis, ft_p
     } derived[] = {
         {"comparisons", comparison_table(arena, analysis)},
         {"summaries", summary_table(arena, analysis, &runs)},
-        {"verdicts", verdict_table(arena, analysis)},
-        {"cautions", ft_cautions(arena, collection)},
+        {"verdicts", verdict_table(arena, analysis, parts)},
+        {"cautions", caution_table(arena, analysis)},
+        {"report", ft_document_table(document)},
         {"measures", measure_table(arena, analysis)},
         {"swept", swept},
     };

@@ -5,7 +5,7 @@
 #include "report/part.h"
 
 ft_status ft_write_results(const char *folder, const ft_analysis *analysis, ft_part_list parts,
-                           ft_error *error);
+                           const ft_document *document, ft_error *error);
 
 // One row for each setting, arm and measure: its moments, then its comparison if it has one.
 ft_table ft_tidy_table(ft_arena *arena, const ft_analysis *analysis);

@@ -6,58 +6,99 @@
 // A smaller rise in Jain's index would not show in the four decimals that are printed.
 static const double VISIBLE_JAIN_RISE = 0.00005;
 
-static ft_measure_id deciding_measure(const ft_setting_result *setting) {
-    return setting->by_loss ? FT_MEASURE_LOSS : FT_MEASURE_TAIL;
+bool ft_is_marked(const ft_arm_result *arm, int measure) {
+    return ft_is_significant(&arm->versus[measure]) && arm->doubt != FT_WITHHOLDS;
 }
 
-// 1 or -1 when the whole interval lies on that side of 0.
-static int side(const ft_comparison *comparison) {
-    return (comparison->paired.ci_low > 0) - (comparison->paired.ci_high < 0);
+bool ft_is_decided(const ft_arm_result *arm, int measure) {
+    return ft_is_firm(&arm->versus[measure]) && arm->doubt == FT_NOTES;
 }
 
 static bool is_unchanged(const ft_comparison *comparison) {
     return comparison->paired.above == 0 && comparison->paired.below == 0;
 }
 
-// Says "may" when the t interval excludes 0 but the sign-flip test, which does not assume normal
-// differences, is not significant after Holm's adjustment.
-static const char *effect(ft_arena *arena, const ft_comparison *comparison, const char *up,
-                          const char *down, const char *what) {
-    if (is_unchanged(comparison))
+// `side` chooses the verb: 1 for `up`, and -1 for `down`.
+static const char *effect(ft_arena *arena, const ft_arm_result *arm, int measure, int side,
+                          const char *up, const char *down, const char *what) {
+    if (is_unchanged(&arm->versus[measure]))
         return ft_format(arena, "leaves the %s unchanged on every seed", what);
-    if (side(comparison) == 0)
+    if (side == 0)
         return ft_format(arena, "has no clear effect on the %s", what);
-    const char *verb = side(comparison) > 0 ? up : down;
-    return ft_format(arena, ft_is_significant(comparison) ? "%ss the %s" : "may %s the %s", verb,
-                     what);
+    return ft_format(arena, ft_is_decided(arm, measure) ? "%ss the %s" : "may %s the %s",
+                     side > 0 ? up : down, what);
 }
 
-static const char *accuracy_verdict(ft_arena *arena, const ft_arm_result *arm) {
-    const ft_comparison *tail = &arm->versus[FT_MEASURE_TAIL],
-                        *mean = &arm->versus[FT_MEASURE_MEAN];
-    const char *on_tail = effect(arena, tail, "help", "hurt", "tail");
-    if (is_unchanged(tail) && is_unchanged(mean))
+static const char *change_in(ft_arena *arena, const ft_arm_result *arm, int measure,
+                             const char *what) {
+    return effect(arena, arm, measure, ft_side_of(&arm->versus[measure]), "raise", "lower", what);
+}
+
+// Rounded up, so that it is still a bound.
+static const char *harm_text(ft_arena *arena, const ft_measure *measure, double harm) {
+    const double unit =
+        pow(10, -(measure->decimals ? measure->decimals : 4) - 2 * measure->percent);
+    return ft_format(arena, "%s%s", ft_number_text(arena, measure, ceil(harm / unit) * unit, false),
+                     measure->percent ? " points" : "");
+}
+
+static const char *on_tail_and_mean(ft_arena *arena, const ft_analysis *analysis,
+                                    const ft_judged *judged, const ft_arm_result *arm) {
+    const ft_measure *measure = &analysis->measures[judged->mean];
+    const ft_comparison *mean = &arm->versus[judged->mean];
+    const int tail_lead = ft_lead_of(analysis, arm, judged->tail);
+    const int mean_lead = ft_lead_of(analysis, arm, judged->mean);
+    const char *on_tail = effect(arena, arm, judged->tail, tail_lead, "help", "hurt", "tail");
+    const double harm = measure->lower_is_better ? mean->wide.high : -mean->wide.low;
+    if (is_unchanged(&arm->versus[judged->tail]) && is_unchanged(mean))
         return "leaves the tail and the mean unchanged on every seed";
-    if (side(tail) > 0 && mean->paired.ci_low >= 0)
+    if (tail_lead > 0 && harm <= 0)
         return ft_format(arena, "%s without hurting the mean", on_tail);
-    if (side(mean) == 0 && mean->paired.ci_low < 0)
-        return ft_format(arena, "%s; a fall in the mean of up to %.2f points is not ruled out",
-                         on_tail, ceil(-1e4 * mean->paired.ci_low) / 100);
-    return ft_format(arena, "%s, %s %s", on_tail, side(tail) * side(mean) < 0 ? "but" : "and",
-                     effect(arena, mean, "raise", "lower", "mean"));
+    if (mean_lead == 0 && harm > 0)
+        return ft_format(arena, "%s; a %s in the mean of up to %s is not ruled out", on_tail,
+                         measure->lower_is_better ? "rise" : "fall",
+                         harm_text(arena, measure, harm));
+    return ft_format(arena, "%s, %s %s", on_tail, tail_lead * mean_lead < 0 ? "but" : "and",
+                     change_in(arena, arm, judged->mean, "mean"));
 }
 
-const char *ft_verdict(ft_arena *arena, const ft_setting_result *setting,
-                       const ft_arm_result *arm) {
-    const ft_comparison *deciding = &arm->versus[deciding_measure(setting)];
-    if (setting->verdicts_withheld || deciding->paired.n < 2)
-        return "";
-    const char *verdict = setting->by_loss ? effect(arena, deciding, "raise", "lower", "loss")
-                                           : accuracy_verdict(arena, arm);
-    if (arm->diverged_pairs == 0)
-        return ft_format(arena, "%s %s.", arm->name, verdict);
-    return ft_format(arena, "%s, judged only on the %lld pairs in which neither run diverged, %s.",
-                     arm->name, (long long)deciding->paired.n, verdict);
+static const char *against_baseline(ft_arena *arena, const ft_analysis *analysis,
+                                    const ft_setting_result *setting, const ft_arm_result *arm) {
+    const ft_judged *judged = &setting->judged;
+    const long long pairs = arm->versus[judged->tail].paired.n;
+    if (pairs < 2)
+        return NULL;
+    const char *noun = ft_noun_of(analysis, setting);
+    const bool is_pooled = judged->mean == judged->pooled;
+    const char *scope =
+        judged->leaves_some_out
+            ? ft_format(arena, "Among the clients who stay, and against %s, ", setting->arms->name)
+        : is_pooled || judged->mean == FT_MEASURE_MEAN ? ""
+                                                       : ft_format(arena, "In %s, ", noun);
+    return ft_format(
+        arena, "%s%s%s %s.", scope, arm->name,
+        arm->diverged_pairs
+            ? ft_format(arena, ", judged only on the %lld pairs in which neither run diverged,",
+                        pairs)
+            : "",
+        is_pooled ? change_in(arena, arm, judged->pooled, noun)
+                  : on_tail_and_mean(arena, analysis, judged, arm));
+}
+
+const char *ft_verdict(ft_arena *arena, const ft_analysis *analysis, ft_part_list parts,
+                       const ft_setting_result *setting, const ft_arm_result *arm) {
+    const char *verdict = "";
+    if (arm->doubt == FT_WITHHOLDS)
+        return verdict;
+    for (bool is_last = false; !is_last; parts++) {
+        is_last = !*parts;
+        const char *more = is_last             ? against_baseline(arena, analysis, setting, arm)
+                           : (*parts)->verdict ? (*parts)->verdict(arena, analysis, arm)
+                                               : NULL;
+        if (more)
+            verdict = ft_format(arena, "%s%s%s", verdict, *verdict ? " " : "", more);
+    }
+    return *verdict && arm->doubt ? ft_format(arena, "%s See the cautions.", verdict) : verdict;
 }
 
 static void flag_levelling_down(ft_document *document, const ft_arm_result *arm) {
@@ -70,27 +111,17 @@ static void flag_levelling_down(ft_document *document, const ft_arm_result *arm)
                arm->name);
 }
 
-bool ft_say_too_few_seeds(ft_document *document, int seeds, int comparisons) {
-    const int fewest = ft_fewest_seeds(comparisons);
-    if (comparisons == 0 || seeds >= fewest)
-        return false;
-    FT_SAY(document, FT_BLOCK_NOTE,
-           "Too few seeds: with %d paired seed%s and %d comparison%s, no difference can reach an "
-           "adjusted p below 0.05. That takes at least %d seeds.",
-           seeds, ft_plural(seeds), comparisons, ft_plural(comparisons), fewest);
-    return true;
-}
-
-static void say_seeds_needed(ft_document *document, const ft_manifest *manifest,
+static void say_seeds_needed(ft_document *document, const ft_analysis *analysis,
                              const ft_setting_result *setting) {
-    const ft_measure_id measure = deciding_measure(setting);
-    const char **items = FT_NEW(document->arena, const char *, manifest->arm_count);
+    const int arms = analysis->manifest->arm_count, measure = setting->judged.tail;
+    const char **items = FT_NEW(document->arena, const char *, arms);
     int count = 0;
-    for (int a = 1; a < manifest->arm_count; a++) {
+    for (int a = 1; a < arms; a++) {
         const ft_comparison *comparison = &setting->arms[a].versus[measure];
-        if (ft_is_significant(comparison) || isnan(comparison->paired.d_z))
+        if (ft_is_significant(comparison) || isnan(comparison->paired.d_z) ||
+            setting->arms[a].doubt == FT_WITHHOLDS)
             continue;
-        const int needed = ft_seeds_needed(comparison->paired.d_z, manifest->arm_count - 1);
+        const int needed = ft_seeds_needed(comparison->paired.d_z, arms - 1);
         if (needed > comparison->paired.n)
             items[count++] = ft_format(document->arena, "%s %d for %s",
                                        needed > FT_MAX_SEEDS_NEEDED ? "over" : "about",
@@ -100,24 +131,20 @@ static void say_seeds_needed(ft_document *document, const ft_manifest *manifest,
         FT_SAY(document, FT_BLOCK_NOTE,
                "Seeds needed to detect the observed difference in the %s, at the observed spread "
                "(80%% power): %s.",
-               ft_measures[measure].heading, ft_join(document->arena, items, count, "; "));
+               measure == setting->judged.pooled ? ft_noun_of(analysis, setting) : "tail",
+               ft_join(document->arena, items, count, "; "));
 }
 
-void ft_say_verdicts(ft_document *document, const ft_manifest *manifest,
+void ft_say_verdicts(ft_document *document, const ft_analysis *analysis, ft_part_list parts,
                      const ft_setting_result *setting) {
-    int most_pairs = 0, comparisons = 0;
-    for (int a = 1; a < manifest->arm_count; a++) {
+    for (int a = 0; a < analysis->manifest->arm_count; a++) {
         const ft_arm_result *arm = &setting->arms[a];
-        const char *verdict = ft_verdict(document->arena, setting, arm);
-        if (*verdict)
-            FT_SAY(document, FT_BLOCK_NOTE, "%s", verdict);
-        flag_levelling_down(document, arm);
-        const int pairs = (int)arm->versus[deciding_measure(setting)].paired.n;
-        most_pairs = FT_MAX(most_pairs, pairs);
-        comparisons += pairs > 0;
+        const char *verdict = ft_verdict(document->arena, analysis, parts, setting, arm);
+        if (!*verdict)
+            continue;
+        ft_document_add(document, (ft_block){FT_BLOCK_NOTE, FT_VERDICT, .text = verdict});
+        if (setting->judged.mean == FT_MEASURE_MEAN)
+            flag_levelling_down(document, arm);
     }
-    // A study that was planned with too few seeds has been warned once already.
-    if (manifest->seed_count >= ft_fewest_seeds(manifest->arm_count - 1))
-        ft_say_too_few_seeds(document, most_pairs, comparisons);
-    say_seeds_needed(document, manifest, setting);
+    say_seeds_needed(document, analysis, setting);
 }

@@ -54,4 +54,13 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
     return FT_OK;
 }
 
-const ft_suite ft_aggregate_suite = {.name = "aggregate", .applies = applies, .declare = declare};
+// A plug-in's rule may read the weights; the built-in robust rules give each message one vote.
+static void design(void *context, const ft_setup *setup, ft_table *table) {
+    (void)setup;
+    const ft_aggregation *rule = rule_of(context);
+    if (!rule->component.plugin && (rule->combine || rule->stage))
+        ft_ignore_sizes(table);
+}
+
+const ft_suite ft_aggregate_suite = {
+    .name = "aggregate", .applies = applies, .declare = declare, .design = design};

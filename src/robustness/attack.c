@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "engine/clients.h"
 #include "robustness/robustness.h"
 
 typedef struct {
@@ -193,4 +194,13 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
     return FT_OK;
 }
 
-const ft_suite ft_attack_suite = {.name = "attack", .applies = applies, .declare = declare};
+static void design(void *context, const ft_setup *setup, ft_table *table) {
+    const ft_attackers *attackers = context;
+    if (attackers->options->strength > 0 &&
+        !ft_any_is_drawn(setup, attackers->attacks, ft_recipe_train(setup->recipe)->rounds))
+        ft_add_caution(table, FT_QUALIFIES, "attackers",
+                       "No attacker is ever drawn into a cohort, so no attack happens.");
+}
+
+const ft_suite ft_attack_suite = {
+    .name = "attack", .applies = applies, .declare = declare, .design = design};

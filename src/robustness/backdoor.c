@@ -33,8 +33,8 @@ static const int TRIGGER[][2] = {{2, 2}, {3, 3}, {2, 4}, {4, 2}};
 struct ft_backdoor {
     const ft_round *round;
     const options *chosen;
-    ft_samples before; // as the suite found them
-    bool *stamped;
+    ft_samples before;        // as the suite found them
+    bool *planters, *stamped; // by client, and by row
     ft_row_list probed;
 };
 
@@ -73,15 +73,14 @@ static ft_status check_options(const options *chosen, const ft_samples *samples,
 static ft_status poison(ft_declaration *declaration, ft_backdoor *self, ft_error *error) {
     const ft_setup *setup = &declaration->setup;
     ft_arena *arena = declaration->arena;
-    bool *named = NULL;
     FT_TRY(check_options(self->chosen, &self->before, error));
-    FT_TRY(ft_clients_named(arena, setup, self->chosen->client, &named, error));
+    FT_TRY(ft_clients_named(arena, setup, self->chosen->client, &self->planters, error));
     const int64_t all = setup->dataset->train_rows + setup->dataset->test_rows;
     int32_t *labels =
         memcpy(FT_NEW(arena, int32_t, all), self->before.labels, all * sizeof *labels);
     self->stamped = FT_NEW(arena, bool, all);
     for (int64_t client = 0; client < setup->partition->clients; client++) {
-        if (!named[client])
+        if (!self->planters[client])
             continue;
         const ft_member member = ft_member_of(declaration->training, client);
         int32_t *rows = FT_NEW(arena, int32_t, member.row_count);
@@ -158,8 +157,17 @@ static void evaluate(void *context, double *metrics) {
     metrics[0] = ft_backdoor_success(self, (ft_models){self->round, self->round->global});
 }
 
+static void design(void *context, const ft_setup *setup, ft_table *table) {
+    const ft_backdoor *self = context;
+    if (!ft_any_is_drawn(setup, self->planters, ft_recipe_train(setup->recipe)->rounds))
+        ft_add_caution(
+            table, FT_QUALIFIES, "backdoor",
+            "The backdoor's clients are never drawn into a cohort, so it is not planted.");
+}
+
 const ft_suite ft_backdoor_suite = {.name = "backdoor",
                                     .applies = applies,
                                     .declare = declare,
+                                    .design = design,
                                     .metrics = (const char *const[]){FT_BACKDOOR_SUCCESS, NULL},
                                     .evaluate = evaluate};

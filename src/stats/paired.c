@@ -70,6 +70,42 @@ ft_paired ft_paired_of(const double *arm, const double *baseline, int64_t count)
     };
 }
 
+ft_t_test ft_t_test_of(ft_moments differences, double row_variance, int64_t samples) {
+    if (differences.n < 2)
+        return (ft_t_test){NAN, NAN, NAN};
+    const double mean = differences.mean, seed_degrees = (double)(differences.n - 1);
+    const double seed_variance = pow(differences.std, 2) / (double)differences.n;
+    const double variance = seed_variance + row_variance;
+    if (variance == 0 || !isfinite(variance))
+        return variance == 0 ? (ft_t_test){mean, mean, mean == 0} : (ft_t_test){NAN, NAN, NAN};
+    // Satterthwaite's degrees of freedom. With very few seeds they could narrow the interval.
+    const double share = seed_variance / variance;
+    const double degrees =
+        1 / (share * share / seed_degrees + pow(1 - share, 2) / (double)FT_MAX(samples - 1, 1));
+    const double margin = fmax(half_width(sqrt(variance), degrees), ft_margin_of(differences));
+    return (ft_t_test){mean - margin, mean + margin,
+                       2 * gsl_cdf_tdist_Q(fabs(mean) / sqrt(variance), degrees)};
+}
+
+double ft_shared_variance(const double *resampled, int64_t seeds, int64_t samples) {
+    ft_arena *arena = ft_arena_create();
+    double *totals = FT_NEW(arena, double, samples), *own = FT_NEW(arena, double, samples);
+    for (int64_t i = 0; i < seeds * samples; i++)
+        totals[i % samples] += resampled[i];
+    double covariances = 0;
+    // The last turn takes the totals. A sample in which the metric is undefined is left out.
+    for (int64_t seed = 0; seed <= seeds; seed++) {
+        int64_t kept = 0;
+        for (int64_t b = 0; b < samples; b++)
+            if (isfinite(totals[b]))
+                own[kept++] = seed < seeds ? resampled[seed * samples + b] : totals[b];
+        covariances += (seed < seeds ? -1 : 1) * pow(ft_moments_of(own, kept).std, 2);
+    }
+    ft_arena_destroy(arena);
+    return seeds > 1 && !isnan(covariances) ? fmax(covariances / (double)(seeds * (seeds - 1)), 0)
+                                            : NAN;
+}
+
 static int by_target(const void *a, const void *b) {
     const double x = **(double *const *)a, y = **(double *const *)b;
     return (x > y) - (x < y);

@@ -31,6 +31,21 @@ typedef struct {
 
 ft_paired ft_paired_of(const double *arm, const double *baseline, int64_t count);
 
+// A t test of a mean difference.
+typedef struct {
+    double low, high; // its 95% interval
+    double p;
+} ft_t_test;
+
+// `row_variance` is what the sampling of the test rows adds to the variance of the mean, beyond
+// what the seeds show. It was estimated from `samples` bootstrap samples.
+ft_t_test ft_t_test_of(ft_moments differences, double row_variance, int64_t samples);
+
+// Estimates that variance from resampled[seed * samples + b], the difference on each seed when all
+// seeds' rows are resampled alike. A seed's own luck with the rows is already in the seeds' spread,
+// so only the part that the seeds share counts: their mean covariance.
+double ft_shared_variance(const double *resampled, int64_t seeds, int64_t samples);
+
 // The two-sided p-value of the sign-flip test: the share of sign patterns whose sum is at least as
 // far from 0 as the observed sum. It is exact up to FT_EXACT_PAIRS pairs. Beyond that it is (hits +
 // 1) / (FT_SAMPLED_FLIPS + 1), sampled with a fixed seed.

@@ -10,6 +10,7 @@ typedef struct {
     int count;
     const ft_node *values;
     const char **names; // short, and different for each value
+    const ft_node *arm; // of compare.arms, if the key is that arm's own
     bool applied;       // some run has the option
 } ft_axis;
 

@@ -1,5 +1,7 @@
 #include "study/catalogue.h"
 
+#include <strings.h>
+
 #include <string.h>
 
 #include "engine/augment.h"
@@ -21,10 +23,18 @@ static const ft_component *const methods[] = {&ft_fedavg.component,   &ft_fedpro
                                               &ft_mapg_dp.component,  &ft_mfep.component,
                                               &ft_mfpg.component,     NULL};
 
+// The nearest name to dp-fedavg is that of a method without privacy.
+static const char *advise_on_method(const char *name) {
+    return strncasecmp(name, "dp", 2) == 0 ? "the private methods are dp-sgd, which is FedAvg with "
+                                             "clipping and noise, mapg-dp, mfep and mfpg"
+                                           : NULL;
+}
+
 static const ft_kind method_kind = {.name = "method",
                                     .summary = "how clients train and the server combines",
                                     .components = methods,
-                                    .fallback = "fedavg"};
+                                    .fallback = "fedavg",
+                                    .advise = advise_on_method};
 
 static const ft_game no_game = {{.name = "none", .summary = "no game"}, .steers_training = true};
 static const ft_component *const games[] = {&no_game.component, &ft_privacy_game.component,

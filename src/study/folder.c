@@ -108,7 +108,7 @@ ft_status ft_folder_check(ft_arena *arena, ft_plan *plan, ft_error *error) {
     FT_TRY(ft_path_find(plan->folder, &kind, error));
     if (kind == FT_PATH_FILE)
         return FT_FAIL(error, FT_BAD_INPUT, "%s: not a folder", plan->folder);
-    const ft_parent *parent = &plan->study.cells->variants->recipe.parent;
+    const ft_parent *parent = &plan->study.parent;
     if (parent->name) {
         FT_TRY(ft_path_find(ft_run_folder(arena, plan->folder, parent->name), &kind, error));
         if (kind != FT_PATH_ABSENT)
@@ -160,6 +160,7 @@ ft_status ft_folder_open(ft_arena *arena, const ft_plan *plan, const ft_run_list
     }
     FT_TRY(ft_make_folder(ft_run_folder(arena, plan->folder, ""), error));
     FT_TRY(set_aside_damaged_manifest(arena, plan->folder, error));
-    const ft_node resolved = ft_source_resolved(arena, &plan->study.source);
+    const ft_node resolved =
+        ft_source_resolved(arena, &plan->study.source, plan->study.branches_study);
     return ft_manifest_write(arena, plan->folder, &resolved, &plan->study.manifest, error);
 }

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "study/arms.h"
 #include "study/axis.h"
+#include "study/named_clients.h"
 
 // Axes apply in this order, so later ones win. A top-level dotted key is an axis of one value.
 typedef enum { FIXED, SWEPT, COMPARED, TUNED, ROLES } role;
@@ -13,23 +15,25 @@ typedef struct {
     ft_error *error;
     ft_study *study;
     const ft_parent *parent;
+    const ft_node *arms; // compare.arms, or NULL; each key of an arm is an axis of one value
+    ft_name_cache client_names;
     ft_axis *axes;
     int *selected;        // each axis's current value; -1 leaves it out
     int first[ROLES + 1]; // where each role's axes begin
 } grid;
 
-static ft_status add_axis(grid *g, const ft_node *entry, role part) {
+static ft_status add_axis(grid *g, const ft_node *entry, role part, const ft_node *arm) {
     const int count = g->first[ROLES];
     g->axes = ft_grow(g->arena, g->axes, count, sizeof *g->axes);
     ft_axis *axis = &g->axes[count];
-    if (part == FIXED) {
-        *axis = (ft_axis){.entry = entry, .count = 1, .values = entry};
+    if (part == FIXED || arm) {
+        *axis = (ft_axis){.entry = entry, .count = 1, .values = entry, .arm = arm};
         FT_TRY(ft_key_read(g->arena, entry, NULL, 0, &axis->key, g->error));
     } else {
         FT_TRY(ft_axis_read(g->arena, entry, axis, g->error));
     }
     for (int i = g->first[SWEPT]; part != FIXED && i < count; i++)
-        if (ft_same_name(g->axes[i].key.name, axis->key.name))
+        if (!g->axes[i].arm && ft_same_name(g->axes[i].key.name, axis->key.name))
             return FT_REFUSE_AT(g->error, entry,
                                 "%s may be under only one of compare, sweep and tune",
                                 axis->key.name);
@@ -43,21 +47,33 @@ static ft_status add_axis(grid *g, const ft_node *entry, role part) {
     return FT_OK;
 }
 
+static ft_status add_arms(grid *g) {
+    for (const ft_node *arm = g->arms->items; arm < g->arms->items + g->arms->count; arm++)
+        for (int i = 0; i < arm->count; i++)
+            if (!ft_same_name(arm->items[i].key, "label"))
+                FT_TRY(add_axis(g, &arm->items[i], COMPARED, arm));
+    return FT_OK;
+}
+
 static ft_status read_axes(grid *g) {
     const ft_node *root = &g->study->source;
     const ft_node *maps[ROLES] = {root, ft_node_find(root, "sweep"), ft_node_find(root, "compare"),
                                   ft_node_find(root, "tune")};
     if (maps[COMPARED] && maps[COMPARED]->count > 1)
         return FT_REFUSE_AT(g->error, &maps[COMPARED]->items[1],
-                            "compare takes one key; put the others under sweep");
+                            "compare takes one key; put the others under sweep, or give each arm "
+                            "its own keys with compare.arms");
+    g->arms = ft_arms_of(root);
     ft_node tune_options = FT_EMPTY_MAP;
     for (int part = 0; part < ROLES; part++)
         for (int i = 0; maps[part] && i < maps[part]->count; i++) {
             const ft_node *entry = &maps[part]->items[i];
             if (part == TUNED && entry->type != FT_LIST)
                 ft_node_append(g->arena, &tune_options, *entry);
+            else if (entry == g->arms)
+                FT_TRY(add_arms(g));
             else if (part != FIXED || strchr(entry->key, '.'))
-                FT_TRY(add_axis(g, entry, part));
+                FT_TRY(add_axis(g, entry, part, NULL));
         }
     g->selected = FT_NEW(g->arena, int, g->first[ROLES]);
     ft_choice tune;
@@ -68,6 +84,8 @@ static ft_status read_axes(grid *g) {
 
 // The number of combinations of a role's axes, or more than the limit.
 static int64_t points_of(const grid *g, role part) {
+    if (part == COMPARED && g->arms)
+        return g->arms->count;
     int64_t points = 1;
     for (int i = g->first[part]; i < g->first[part + 1]; i++)
         if (g->selected[i] >= 0)
@@ -90,6 +108,25 @@ static const char *select_point(grid *g, role part, int64_t point) {
     return name;
 }
 
+static void select_arm(grid *g, int arm) {
+    if (!g->arms)
+        select_point(g, COMPARED, arm);
+    for (int i = g->first[COMPARED]; g->arms && i < g->first[TUNED]; i++)
+        g->selected[i] = g->axes[i].arm == &g->arms->items[arm] ? 0 : -1;
+}
+
+// Whether the current arm of compare.arms gives this option a value, which then holds.
+static bool is_arms_own(const grid *g, const ft_key *key) {
+    for (int i = g->first[COMPARED]; g->arms && i < g->first[TUNED]; i++) {
+        const ft_axis *own = &g->axes[i];
+        if (g->selected[i] == 0 && own->key.section == key->section &&
+            (own->key.option ? ft_same_name(own->key.option, key->option)
+                             : ft_node_find(own->values, key->option) != NULL))
+            return true;
+    }
+    return false;
+}
+
 static bool has_option(ft_section section, const ft_node *map, const char *option) {
     return ft_choice_option(ft_section_kinds[section], map, option) ||
            ft_same_name(option, "label");
@@ -107,7 +144,7 @@ static void rename_component(grid *g, ft_section section, ft_node *map, ft_node 
 
 // A dotted key may not change what the name of an arm or a setting says.
 static ft_status check_name_stays_true(grid *g, const ft_axis *whole, const ft_axis *dotted) {
-    if (!whole)
+    if (!whole || whole->arm)
         return FT_OK;
     const int index = g->selected[whole - g->axes];
     const char *option = dotted->key.option, *name = whole->names[index];
@@ -158,7 +195,8 @@ static ft_status section_node(grid *g, ft_section section, ft_node *map) {
             const char *option = axis->key.option;
             const int its = !option ? COMPONENTS : ft_same_name(option, "name") ? NAMES : OPTIONS;
             if (axis->key.section != section || its != pass || g->selected[i] < 0 ||
-                (pass == OPTIONS && !has_option(section, map, option)))
+                (pass == OPTIONS && !axis->arm && !has_option(section, map, option)) ||
+                (option && i < g->first[SWEPT] && is_arms_own(g, &axis->key)))
                 continue;
             const ft_node *value = &axis->values[g->selected[i]];
             axis->applied = true;
@@ -180,7 +218,10 @@ static ft_status section_node(grid *g, ft_section section, ft_node *map) {
     return FT_OK;
 }
 
-static ft_status read_section(grid *g, const ft_node *map, ft_section section, ft_recipe *recipe) {
+static ft_status read_section(grid *g, ft_node *map, ft_section section, ft_recipe *recipe) {
+    if (section > FT_PARTITION)
+        FT_TRY(ft_number_clients(g->arena, &g->client_names, recipe, ft_section_kinds[section], map,
+                                 g->error));
     return ft_choice_read(g->arena, ft_section_kinds[section], map, &recipe->sections[section],
                           g->error);
 }
@@ -231,6 +272,11 @@ static ft_status make_trial(grid *g, const ft_variant *variant, ft_variant *tria
     if (strcmp(ft_node_find_text(&partition, "validation"), "0") == 0)
         FT_TRY(override(g, &trial->recipe, FT_PARTITION, "validation", share));
     FT_TRY(override(g, &trial->recipe, FT_EVALUATE, "every", ft_node_text("0")));
+    // Every run is scored on validation rows by accuracy and loss, and by any other metric it
+    // names.
+    const ft_node *metric = ft_node_find(ft_node_find(&g->study->source, "tune"), "metric");
+    if (metric && g->study->tune->metric > FT_SCORE_LOSS)
+        FT_TRY(override(g, &trial->recipe, FT_EVALUATE, "metric", *metric));
     return override(g, &trial->recipe, FT_CHECKPOINT, "keep", ft_node_text("last"));
 }
 
@@ -246,13 +292,34 @@ static ft_status derive_with_suites(grid *g, ft_variant *variant) {
     return FT_OK;
 }
 
+// The tuned options whose current value is the least or the greatest number in its list. Nothing
+// lies below 0.
+static const char *edges_of_point(const grid *g) {
+    const char *edges = NULL;
+    for (int i = g->first[TUNED]; i < g->first[ROLES]; i++) {
+        const ft_axis *axis = &g->axes[i];
+        double own = 0, other = 0;
+        if (g->selected[i] < 0 || !ft_parse_real(axis->names[g->selected[i]], &own) || own == 0)
+            continue;
+        bool has_lower = false, has_higher = false;
+        for (int k = 0; k < axis->count; k++)
+            if (ft_parse_real(axis->names[k], &other))
+                has_lower |= other<own, has_higher |= other> own;
+        if (has_lower != has_higher)
+            edges = ft_format(g->arena, "%s%s%s=%s", edges ? edges : "", edges ? " and " : "",
+                              axis->key.name, axis->names[g->selected[i]]);
+    }
+    return edges;
+}
+
 static ft_status read_cell(grid *g, ft_cell *cell) {
     for (int i = g->first[TUNED]; i < g->first[ROLES]; i++) {
         const ft_key *key = &g->axes[i].key;
         g->selected[i] = -1;
         ft_node map;
         FT_TRY(section_node(g, key->section, &map));
-        g->selected[i] = has_option(key->section, &map, key->option) ? 0 : -1;
+        g->selected[i] =
+            has_option(key->section, &map, key->option) && !is_arms_own(g, key) ? 0 : -1;
     }
     cell->count = (int)points_of(g, TUNED);
     cell->variants = FT_NEW(g->arena, ft_variant, cell->count);
@@ -262,6 +329,7 @@ static ft_status read_cell(grid *g, ft_cell *cell) {
         const char *name = select_point(g, TUNED, point);
         FT_TRY(read_recipe(g, &variant->recipe));
         variant->tuned = cell->trials ? name : NULL;
+        variant->edges = edges_of_point(g);
         FT_TRY(derive_with_suites(g, variant));
         if (cell->trials)
             FT_TRY(make_trial(g, variant, &cell->trials[point]));
@@ -310,6 +378,8 @@ static ft_status check_relatives(const grid *g) {
 }
 
 static const char *arm_name(const grid *g, int arm) {
+    if (g->arms)
+        return ft_node_find_text(&g->arms->items[arm], "label");
     if (g->first[COMPARED] == g->first[TUNED]) {
         const ft_recipe *recipe = &g->study->cells[0].variants[0].recipe;
         const ft_choice *method = &recipe->sections[FT_METHOD];
@@ -337,7 +407,7 @@ static ft_status read_setting(grid *g, int index) {
         setting->values[key] = g->axes[i].names[g->selected[i]];
     }
     for (int arm = 0; arm < manifest->arm_count; arm++) {
-        select_point(g, COMPARED, arm);
+        select_arm(g, arm);
         FT_TRY(read_cell(g, &g->study->cells[index * manifest->arm_count + arm]));
     }
     return FT_OK;
@@ -368,4 +438,10 @@ void ft_study_warn(ft_arena *arena, ft_study *study, const char *text) {
         if (strcmp(study->warnings.items[i].text, text) == 0)
             return;
     ft_node_append(arena, &study->warnings, ft_node_text(text));
+}
+
+ft_score_kind ft_tuning_metric(const ft_study *study, const ft_cell *cell) {
+    return ft_node_find(ft_node_find(&study->source, "tune"), "metric")
+               ? study->tune->metric
+               : ft_recipe_evaluate(&cell->variants->recipe)->metric;
 }

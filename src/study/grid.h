@@ -26,6 +26,8 @@ typedef struct {
     ft_parent parent;        // in a replay: the stored run,
     const char *parent_data; // its data's digest,
     bool parent_has_start;   // and whether it stored its initial model
+    bool branches_study;     // it replays every run of a study; its cells are the first seed's
+    ft_table *designs;       // if asked for: of each run, in the manifest's order
     ft_node warnings;        // a list of texts, for one rank to print
 } ft_study;
 
@@ -35,5 +37,8 @@ void ft_study_warn(ft_arena *arena, ft_study *study, const char *text);
 // Expands the study's normalised source into its settings, arms and cells. Its seeds and any parent
 // must be known.
 ft_status ft_grid_expand(ft_arena *arena, ft_study *study, ft_error *error);
+
+// What chooses among a cell's trials: `tune.metric` if it is given, and else `evaluate.metric`.
+ft_score_kind ft_tuning_metric(const ft_study *study, const ft_cell *cell);
 
 #endif

@@ -8,8 +8,8 @@
 static const ft_option tune_options[] = {
     FT_OPTION(ft_tune_options, seeds, FT_INTEGER, "1", "[1, 1000]",
               "how many seeds of its own each grid point gets"),
-    FT_OPTION(ft_tune_options, metric, FT_WORD, "accuracy", "accuracy|loss",
-              "what is best on validation data; regression uses the loss"),
+    FT_OPTION(ft_tune_options, metric, FT_WORD, "accuracy", FT_SCORE_CHOICES,
+              "what is best on validation data; unless given, evaluate.metric"),
     FT_OPTION(ft_tune_options, validation, FT_REAL, "0.2", "(0, 1)",
               "share held out while tuning, unless the partition holds some out"),
     {0}};
@@ -21,7 +21,8 @@ const ft_kind ft_tune_kind = {
     .common_size = sizeof(ft_tune_options)};
 
 static const ft_option replay_options[] = {
-    FT_OPTION(ft_replay_options, run, FT_PATH, NULL, NULL, "the folder of a stored run"),
+    FT_OPTION(ft_replay_options, run, FT_PATH, NULL, NULL,
+              "the folder of a stored run, or of a whole study"),
     FT_OPTION(ft_replay_options, from, FT_INTEGER, NULL, "[0, inf)", "the round to branch after"),
     {0}};
 
@@ -43,6 +44,11 @@ static const char *head_of(ft_arena *arena, const char *key) {
 
 bool ft_is_path_option(const char *name) {
     return ft_same_name(name, "path") || ft_same_name(name, "weights");
+}
+
+bool ft_is_client_option(const char *name) {
+    return ft_same_name(name, "client") || ft_same_name(name, "exclude") ||
+           ft_same_name(name, "retire");
 }
 
 bool ft_key_parse(ft_arena *arena, const char *text, ft_key *key) {

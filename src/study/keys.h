@@ -8,7 +8,7 @@ extern const ft_kind ft_tune_kind, ft_replay_kind;
 
 typedef struct {
     int64_t seeds;
-    enum { FT_TUNE_ACCURACY, FT_TUNE_LOSS } metric;
+    ft_score_kind metric;
     double validation;
 } ft_tune_options;
 
@@ -26,6 +26,9 @@ typedef struct {
 
 // Whether an option of this name, given text that is no number, names a file.
 bool ft_is_path_option(const char *name);
+
+// Whether an option of this name lists clients.
+bool ft_is_client_option(const char *name);
 
 // False when the text does not start with a section's name.
 bool ft_key_parse(ft_arena *arena, const char *text, ft_key *key);

@@ -90,8 +90,8 @@ static ft_status report_if_complete(ft_plan *plan, const ft_launch *launch, ft_e
         missing += plan->runs.items[i].left > 0;
     }
     if (missing == 0)
-        return ft_report(plan->folder, &plan->study.manifest, ft_report_parts, FT_TEXT, stdout,
-                         error);
+        return ft_report(plan->folder, &plan->study.manifest, ft_report_parts,
+                         (ft_report_style){.format = FT_TEXT}, stdout, error);
     fprintf(stderr, "This shard is done. The last to end prints the report; %d run%s to go.\n",
             missing, ft_plural(missing));
     return FT_OK;

@@ -3,34 +3,22 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "engine/game.h"
+#include "report/report.h"
+#include "study/report_parts.h"
 
 // More ranks are not worth queueing for once a study ends this soon; nor should a run take longer.
 static const double SHORT_STUDY_SECONDS = 600, LONG_RUN_SECONDS = 3600;
 
-static void warn_of_unplayed_game(const ft_study *study) {
-    for (int i = 0; i < study->manifest.setting_count * study->manifest.arm_count; i++) {
-        const ft_choice *game = ft_recipe_section(&study->cells[i].variants->recipe, "game");
-        if (!((const ft_game *)game->component)->steers_training) {
-            fprintf(stderr,
-                    "fedtrial: warning: only `fedtrial solve` plays the game %s; training follows "
-                    "the keys attack and mechanism\n",
-                    game->component->name);
-            return;
-        }
-    }
-}
-
-ft_status ft_plan_make(ft_arena *arena, const ft_comm *comm, const ft_node *root,
-                       const char *const *sets, int set_count, const char *folder, ft_plan *plan,
-                       ft_error *error) {
-    *plan = (ft_plan){.folder = folder};
-    FT_TRY(ft_comm_agree(comm, ft_study_read(arena, root, sets, set_count, &plan->study, error),
-                         error));
-    FT_TRY(ft_study_prepare(arena, comm, &plan->study, &plan->sources, error));
-    if (ft_comm_rank(comm) == 0)
-        warn_of_unplayed_game(&plan->study);
-    return ft_list_runs(arena, &plan->study, &plan->runs, error);
+ft_status ft_plan_expand(ft_arena *arena, const ft_comm *comm, ft_plan *plan, ft_error *error) {
+    ft_study *study = &plan->study;
+    const ft_manifest *manifest = &study->manifest;
+    FT_TRY(ft_comm_agree(comm, ft_study_expand(arena, study, error), error));
+    const int runs = manifest->setting_count * manifest->arm_count * manifest->seed_count;
+    study->designs = plan->wants_designs ? FT_NEW(arena, ft_table, runs) : NULL;
+    for (int i = 0; study->designs && i < runs; i++)
+        study->designs[i].arena = arena;
+    FT_TRY(ft_study_prepare(arena, comm, study, &plan->sources, error));
+    return ft_list_runs(arena, study, &plan->runs, error);
 }
 
 ft_totals ft_plan_totals(const ft_plan *plan, const ft_run_list *runs) {
@@ -100,4 +88,5 @@ void ft_plan_print(ft_arena *arena, ft_plan *plan, FILE *out) {
             totals.runs, plan->folder);
     if (totals.runs)
         print_advice(arena, &totals, out);
+    ft_report_planned(manifest, plan->study.designs, ft_report_parts, out);
 }

@@ -12,12 +12,11 @@ typedef struct {
     ft_loaded_dataset *sources;
     ft_run_list runs;
     const char *folder; // for the results
+    bool wants_designs; // so that its cautions can be printed
 } ft_plan;
 
-// Collective. Reads the study, checks it against its data and names its runs; it writes nothing.
-ft_status ft_plan_make(ft_arena *arena, const ft_comm *comm, const ft_node *root,
-                       const char *const *sets, int set_count, const char *folder, ft_plan *plan,
-                       ft_error *error);
+// Collective. Fills a plan whose study has its source, and replays at most one run.
+ft_status ft_plan_expand(ft_arena *arena, const ft_comm *comm, ft_plan *plan, ft_error *error);
 
 // The estimated cost of the unfinished part of some runs.
 typedef struct {
@@ -30,8 +29,8 @@ typedef struct {
 
 ft_totals ft_plan_totals(const ft_plan *plan, const ft_run_list *runs);
 
-// Lists the runs with their costs, and suggests a number of ranks. Call ft_read_progress on each
-// run first.
+// Lists the runs with their costs, suggests a number of ranks, and gives the cautions. Call
+// ft_read_progress on each run first.
 void ft_plan_print(ft_arena *arena, ft_plan *plan, FILE *out);
 
 #endif

@@ -7,8 +7,11 @@
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "engine/design.h"
 #include "engine/estimate.h"
 #include "study/run_list.h"
+
+enum { DESIGNED_SEEDS = 100 }; // the most whose designs `plan` looks at
 
 // Variants with one `layout` have the same partition on each seed.
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
     uint64_t layout;
     int order;
     const ft_study *study;
+    ft_table *designs; // for each seed, or NULL
 } entry;
 
 ft_status ft_load_dataset_once(ft_arena *arena, const ft_comm *comm, const ft_choice *data,
@@ -148,7 +152,7 @@ static ft_status check_start(ft_arena *arena, const ft_study *study, const ft_va
 }
 
 static ft_status check_variant(ft_arena *arena, const entry *each, ft_setup setup, bool estimates,
-                               ft_error *error) {
+                               ft_table *design, ft_error *error) {
     const ft_recipe *recipe = setup.recipe = &each->variant->recipe;
     const ft_partition *partition = setup.partition;
     setup.is_trial = each->is_trial;
@@ -158,6 +162,10 @@ static ft_status check_variant(ft_arena *arena, const entry *each, ft_setup setu
     FT_TRY(ft_recipe_check(recipe, partition->clients, error));
     FT_TRY(estimates ? estimate(each->variant, setup, error)
                      : ft_check_and_estimate(&setup, NULL, error));
+    if (design) {
+        design->rows = 1;
+        FT_TRY(ft_plan_design(&setup, design, error));
+    }
     if (each->is_trial && partition->splits[FT_VALIDATION].start[partition->clients] == 0)
         return ft_blame(FT_REFUSE(error, "validation", "no client has rows to spare for tuning"),
                         &recipe->sections[FT_PARTITION], error);
@@ -174,7 +182,7 @@ static bool has_suite(const ft_recipe *recipe) {
 // Builds the entries' partition on a seed, then checks them against it. Only a suite's checks
 // depend on the seed.
 static ft_status check_seed(ft_arena *arena, const entry *entries, int count, int64_t seed,
-                            bool is_first, ft_error *error) {
+                            int64_t index, ft_error *error) {
     const ft_variant *first = entries->variant;
     const ft_choice *sections = first->recipe.sections;
     ft_dataset dataset;
@@ -189,10 +197,12 @@ static ft_status check_seed(ft_arena *arena, const entry *entries, int count, in
     const ft_setup setup = {.seed = (uint64_t)seed, .dataset = &dataset, .partition = &partition};
     ft_status status = FT_OK;
     for (int i = 0; i < count && status == FT_OK; i++) {
-        if (!is_first && !has_suite(&entries[i].variant->recipe))
+        ft_table *design =
+            entries[i].designs && index < DESIGNED_SEEDS ? &entries[i].designs[index] : NULL;
+        if (index > 0 && !design && !has_suite(&entries[i].variant->recipe))
             continue;
         ft_arena *scratch = ft_arena_create();
-        status = check_variant(scratch, &entries[i], setup, is_first, error);
+        status = check_variant(scratch, &entries[i], setup, index == 0, design, error);
         ft_arena_destroy(scratch);
     }
     return status;
@@ -208,7 +218,7 @@ static ft_status check_layout(const ft_comm *comm, const ft_study *study, const 
         const int64_t seed =
             entries->is_trial ? FT_FIRST_TUNING_SEED + i : study->manifest.seeds[i];
         ft_arena *arena = ft_arena_create();
-        const ft_status status = check_seed(arena, entries, count, seed, i == 0, error);
+        const ft_status status = check_seed(arena, entries, count, seed, i, error);
         ft_arena_destroy(arena);
         FT_TRY(status);
     }
@@ -252,7 +262,14 @@ ft_status ft_study_prepare(ft_arena *arena, const ft_comm *comm, ft_study *study
             ft_variant *variant = is_trial ? &cell->trials[j - cell->count] : &cell->variants[j];
             variant->dataset = dataset;
             entries = ft_grow(arena, entries, count, sizeof *entries);
-            entries[count] = (entry){variant, is_trial, layout_of(variant), count, study};
+            entries[count] = (entry){variant,
+                                     is_trial,
+                                     layout_of(variant),
+                                     count,
+                                     study,
+                                     study->designs && j == 0
+                                         ? study->designs + (size_t)i * study->manifest.seed_count
+                                         : NULL};
             count++;
         }
         FT_TRY(check_parent_data(arena, study, cell->variants, error));

@@ -60,7 +60,8 @@ const ft_recipe *ft_recipe_on_seed(ft_arena *arena, const ft_variant *variant, i
 static uint64_t cell_digest(const ft_study *study, const ft_cell *cell) {
     if (!cell->trials)
         return variant_digest(cell->variants);
-    uint64_t digest = with_number(with_number(0, study->tune->metric), study->tune->seeds);
+    uint64_t digest =
+        with_number(with_number(0, ft_tuning_metric(study, cell)), study->tune->seeds);
     for (int point = 0; point < cell->count; point++)
         digest = with_number(with_number(digest, variant_digest(&cell->variants[point])),
                              variant_digest(&cell->trials[point]));
@@ -140,7 +141,7 @@ static int by_digest(const void *first, const void *second) {
     return a->digest == b->digest ? by_order(a, b) : a->digest < b->digest ? -1 : 1;
 }
 
-static void drop_repeats(ft_run_list *runs) {
+void ft_drop_repeated_runs(ft_run_list *runs) {
     if (!runs->items)
         return;
     qsort(runs->items, runs->count, sizeof *runs->items, by_digest);
@@ -184,7 +185,7 @@ ft_status ft_list_runs(ft_arena *arena, ft_study *study, ft_run_list *runs, ft_e
         digests[i] = cell_digest(study, &study->cells[i]);
         add_cell(arena, study, i, digests[i], runs);
     }
-    drop_repeats(runs);
+    ft_drop_repeated_runs(runs);
     bool has_relatives = false;
     for (int i = 0; i < runs->count; i++)
         has_relatives |= runs->items[i].variant->title != NULL;

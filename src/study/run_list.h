@@ -28,6 +28,9 @@ typedef struct {
 // Names the study's runs, in its manifest too. Refuses two arms that are the same.
 ft_status ft_list_runs(ft_arena *arena, ft_study *study, ft_run_list *runs, ft_error *error);
 
+// Leaves each run once, in the order of their `order`.
+void ft_drop_repeated_runs(ft_run_list *runs);
+
 // The name of a variant's run on a seed.
 uint64_t ft_run_digest(const ft_variant *variant, int64_t seed);
 

@@ -150,6 +150,7 @@ static ft_status try_current_run(ft_arena *arena, worker *w, bool *busy, ft_erro
             decided.point >= 0
                 ? variant->tuned
                 : ft_format(arena, "nothing (every point diverged, so %s was run)", variant->tuned),
+        .edges = decided.point >= 0 ? variant->edges : NULL,
         .after_round = after_round,
         .watcher = w};
     ft_outcome outcome;

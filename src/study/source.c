@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "study/arms.h"
 #include "study/keys.h"
 
 static const char *const study_keys[] = {"name", "seeds", "compare", "sweep", "tune", "replay"};
@@ -53,8 +54,10 @@ static ft_status normalise_axes(ft_arena *arena, ft_node *axes, ft_error *error)
     *axes = (ft_node){.type = FT_MAP, .key = typed.key, .text = "", .place = typed.place};
     for (const ft_node *entry = typed.items; entry && entry < typed.items + typed.count; entry++) {
         ft_key key;
-        if (ft_same_name(typed.key, "tune") && !strchr(entry->key, '.') &&
-            !ft_key_parse(arena, entry->key, &key) && entry->type != FT_LIST) {
+        if (ft_same_name(typed.key, "compare") && ft_same_name(entry->key, "arms")) {
+            FT_TRY(ft_arms_normalise(arena, ft_node_put(arena, axes, "arms", *entry), error));
+        } else if (ft_same_name(typed.key, "tune") && !strchr(entry->key, '.') &&
+                   !ft_key_parse(arena, entry->key, &key) && entry->type != FT_LIST) {
             ft_node_put(arena, axes, entry->key, *entry);
         } else if (nests_axes(entry)) {
             for (int i = 0; i < entry->count; i++) {
@@ -105,6 +108,10 @@ static void remove_overriding_keys(ft_arena *arena, ft_node *root, const char *k
     if (!ft_key_parse(arena, key, &parsed))
         return;
     const ft_node set = *ft_node_find(root, key);
+    ft_arms_remove_key(arena, ft_arms_of(root), key);
+    for (int i = 0; i < set.count && !parsed.option; i++)
+        ft_arms_remove_key(arena, ft_arms_of(root),
+                           ft_format(arena, "%s.%s", key, set.items[i].key));
     for (int place = 0; place <= FT_COUNT(axis_keys); place++) {
         ft_node *map = place ? ft_node_find(root, axis_keys[place - 1]) : root;
         if (place)
@@ -148,9 +155,10 @@ static void make_paths_absolute(ft_arena *arena, ft_node *node, bool is_path) {
         make_paths_absolute(arena, &node->items[i], is_path);
 }
 
-ft_node ft_source_resolved(ft_arena *arena, const ft_node *root) {
+ft_node ft_source_resolved(ft_arena *arena, const ft_node *root, bool only_changes) {
     ft_node copy = ft_node_copy(arena, root);
-    for (int i = 0; i <= ft_section_count; i++) {
+    const ft_node *arms = ft_arms_of(root);
+    for (int i = only_changes ? ft_section_count : 0; i <= ft_section_count; i++) {
         const ft_kind *kind = i < ft_section_count ? ft_section_kinds[i] : &ft_replay_kind;
         const ft_node *typed = ft_node_find(root, kind->name);
         if (!typed && i >= FT_ENGINE_SECTIONS)
@@ -162,6 +170,8 @@ ft_node ft_source_resolved(ft_arena *arena, const ft_node *root) {
         bool renamed = ft_node_find(root, rename);
         for (int axes = 0; axes < FT_COUNT(axis_keys); axes++)
             renamed |= !!ft_node_find(ft_node_find(root, axis_keys[axes]), rename);
+        for (int arm = 0; arms && arm < arms->count; arm++)
+            renamed |= !!ft_node_find(&arms->items[arm], rename);
         if (renamed || ft_choice_read(arena, kind, typed ? typed : &FT_EMPTY_MAP, &choice,
                                       &incomplete) != FT_OK)
             continue;

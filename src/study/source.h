@@ -12,7 +12,8 @@ ft_status ft_source_normalise(ft_arena *arena, ft_node *root, ft_error *error);
 // swept or tuned is then fixed.
 ft_status ft_source_set(ft_arena *arena, ft_node *root, const char *assignment, ft_error *error);
 
-// A copy that means the same from any folder, with the defaults written out.
-ft_node ft_source_resolved(ft_arena *arena, const ft_node *root);
+// A copy that means the same from any folder, with the defaults written out unless the study holds
+// `only_changes` to stored runs.
+ft_node ft_source_resolved(ft_arena *arena, const ft_node *root, bool only_changes);
 
 #endif

@@ -165,8 +165,8 @@ static ft_status expand(ft_arena *arena, ft_study *study, int depth, ft_error *e
     return check_tuning_seeds(study, error);
 }
 
-ft_status ft_study_read(ft_arena *arena, const ft_node *root, const char *const *sets, int count,
-                        ft_study *study, ft_error *error) {
+ft_status ft_study_read_source(ft_arena *arena, const ft_node *root, const char *const *sets,
+                               int count, ft_study *study, ft_error *error) {
     *study = (ft_study){.source = ft_node_copy(arena, root),
                         .is_resolved = ft_node_find(root, "resolved") != NULL};
     // Only a file that the program wrote is searched for: a path that a user typed may be a typo.
@@ -176,5 +176,15 @@ ft_status ft_study_read(ft_arena *arena, const ft_node *root, const char *const 
     FT_TRY(ft_source_normalise(arena, &study->source, error));
     for (int i = 0; i < count; i++)
         FT_TRY(ft_source_set(arena, &study->source, sets[i], error));
+    return FT_OK;
+}
+
+ft_status ft_study_expand(ft_arena *arena, ft_study *study, ft_error *error) {
     return expand(arena, study, 0, error);
+}
+
+ft_status ft_study_read(ft_arena *arena, const ft_node *root, const char *const *sets, int count,
+                        ft_study *study, ft_error *error) {
+    FT_TRY(ft_study_read_source(arena, root, sets, count, study, error));
+    return ft_study_expand(arena, study, error);
 }

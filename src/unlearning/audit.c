@@ -110,6 +110,21 @@ static void put_accuracies(const audit *a) {
         put_measure(a, FT_BACKDOOR_SUCCESS, a->backdoor_success);
 }
 
+static void put_stayers(const audit *a) {
+    double pooled[SUBJECTS], mean[SUBJECTS], tail[SUBJECTS], worst[SUBJECTS];
+    for (int i = 0; i < SUBJECTS; i++) {
+        pooled[i] = mean[i] = tail[i] = worst[i] = NAN;
+        if (!a->models[i])
+            continue;
+        const ft_spread spread = ft_stayers_accuracy(a->arena, &a->stayers, a->test[i], &pooled[i]);
+        mean[i] = spread.mean, tail[i] = spread.tail, worst[i] = spread.worst;
+    }
+    put_measure(a, "retained_accuracy", pooled);
+    put(a, "retained_client_mean", "", mean[UNLEARNED]);
+    put(a, "retained_client_tail", "", tail[UNLEARNED]);
+    put(a, "retained_client_worst", "", worst[UNLEARNED]);
+}
+
 static void put_attack_scores(const audit *a, const char *name, const ft_roc *rocs) {
     double auc[SUBJECTS], accuracy[SUBJECTS], tpr[SUBJECTS];
     for (int i = 0; i < SUBJECTS; i++)
@@ -246,6 +261,7 @@ static ft_status put_costs(const audit *a, ft_error *error) {
 static ft_status put_all(audit *a, ft_error *error) {
     FT_TRY(score_subjects(a, error));
     put_accuracies(a);
+    put_stayers(a);
     FT_TRY(put_membership(a, error));
     put_side_effects(a);
     return put_costs(a, error);

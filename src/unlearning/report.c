@@ -4,6 +4,7 @@
 
 #include "report/part.h"
 #include "report/sections.h"
+#include "unlearning/verdict.h"
 
 typedef enum { ARM, ORIGINAL, RETRAINED, NOISE, ROW_KINDS } row_kind;
 
@@ -19,26 +20,57 @@ static suffixes LEVEL = {"", "_original", "_retrained", "_noise"},
 
 typedef struct {
     const char *name, *heading;
-    double scale;
+    bool percent;
     int decimals;
-    bool interval;
+    bool has_deviation;
     const char *const *suffixes;
+    const char *meaning;
 } column;
 
+// Runs of fedtrial 0.1.0 have only the second, which counts the leaver.
+static const column RETAINED = {"retained_accuracy",
+                                "retained",
+                                true,
+                                2,
+                                false,
+                                LEVEL,
+                                "retained: pooled accuracy of the clients who stay."},
+                    TEST = {"accuracy",
+                            "test",
+                            true,
+                            2,
+                            false,
+                            LEVEL,
+                            "test: pooled accuracy of all clients, the leaver too."};
+
 static const column BEFORE_GROUPS[] = {
-    {"accuracy", "test", 100, 1, false, LEVEL},
-    {"normalised_accuracy", "norm.", 1, 3, false, LEVEL},
-    {"forget_accuracy", "forgotten", 100, 1, true, LEVEL},
-    {"lost_class_accuracy", "class", 100, 1, true, LEVEL},
-    {"backdoor_success", "backdoor", 100, 1, true, LEVEL},
-    {"membership_auc", "AUC", 1, 3, true, LEVEL},
-    {"lira_auc", "U-LiRA", 1, 3, true, ATTACK},
-    {"lira_auc", "control", 1, 3, false, CONTROL},
-    {"worst_drop", "worst drop", 100, 1, true, CHANGE},
-    {"harmed", "harmed", 100, 0, false, CHANGE},
+    {"forget_accuracy", "forgotten", true, 2, true, LEVEL,
+     "forgotten: accuracy on the rows that left."},
+    {"lost_class_accuracy", "class", true, 2, true, LEVEL,
+     "class: accuracy on the test rows of a class that left."},
+    {"backdoor_success", "backdoor", true, 2, true, LEVEL,
+     "backdoor: how often its trigger works."},
+    {"membership_auc", "membership", false, 3, true, LEVEL,
+     "membership: the AUC of an attack that tells the rows that left from test rows. Compare it "
+     "with "
+     "the retrained model's, which never saw either, and not with 0.5."},
+    {"lira_auc", "U-LiRA", false, 3, true, ATTACK,
+     "U-LiRA: the AUC of such an attack with shadow models."},
+    {"lira_auc", "control", false, 3, false, CONTROL,
+     "control: the arm's U-LiRA attack on the retrained model."},
+    {"worst_drop", "worst drop", true, 2, true, CHANGE,
+     "worst drop: the most points that a client who stays loses against the retrained model."},
+    {"harmed", "worse off", true, 1, false, CHANGE,
+     "worse off: the percent of those who stay that lose any against the retrained model."},
 };
 
-static const column COST = {"cost", "cost", 1, 2, false, LEVEL};
+static const column COST = {"cost",
+                            "cost",
+                            false,
+                            2,
+                            false,
+                            LEVEL,
+                            "cost: gradients over retraining's, up to the departure."};
 
 typedef struct {
     const ft_arm_result *arm;
@@ -46,6 +78,7 @@ typedef struct {
 } row;
 
 typedef struct {
+    ft_document *document;
     ft_arena *arena;
     int seeds;
     row *rows;
@@ -63,9 +96,9 @@ static const char *cell_of(const audit_table *audit, row line, const column *sho
     if (all.n == 0)
         return NULL;
     *whole &= all.n == line.arm->done;
-    return shown->interval
-               ? ft_margin_text(audit->arena, all, shown->scale, shown->decimals)
-               : ft_format(audit->arena, "%.*f", shown->decimals, all.mean * shown->scale);
+    const ft_measure format = {.percent = shown->percent, .decimals = shown->decimals};
+    return shown->has_deviation ? ft_moments_text(audit->arena, &format, all)
+                                : ft_number_text(audit->arena, &format, all.mean, false);
 }
 
 static void add_column(audit_table *audit, const column *shown) {
@@ -78,8 +111,10 @@ static void add_column(audit_table *audit, const column *shown) {
         any |= cell != NULL;
         cells[i] = cell ? cell : "-";
     }
-    if (any)
+    if (any) {
         ft_table_add(&audit->table, (ft_column){shown->heading, FT_STRING, .texts = cells});
+        ft_explain(audit->document, shown->meaning);
+    }
     if (!whole)
         audit->partial = audit->partial
                              ? ft_format(audit->arena, "%s, %s", audit->partial, shown->heading)
@@ -134,7 +169,8 @@ static void add_group_columns(audit_table *audit, const ft_table *summary) {
             add_column(audit, &(column){name,
                                         ft_format(audit->arena, "%.*s %.*s", (int)(dot - name),
                                                   name, (int)strcspn(dot + 1, "_"), dot + 1),
-                                        100, 1, false, LEVEL});
+                                        true, 2, false, LEVEL,
+                                        "parity, odds: gaps between groups, in points."});
     }
 }
 
@@ -142,7 +178,8 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
                           const ft_setting_result *setting) {
     const ft_manifest *manifest = analysis->manifest;
     ft_arena *arena = document->arena;
-    audit_table audit = {.arena = arena,
+    audit_table audit = {.document = document,
+                         .arena = arena,
                          .seeds = manifest->seed_count,
                          .rows = FT_NEW(arena, row, ROW_KINDS * manifest->arm_count),
                          .table.arena = arena};
@@ -153,45 +190,44 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
     for (int64_t i = 0; i < audit.table.rows; i++)
         labels[i] =
             audit.rows[i].kind == ARM ? audit.rows[i].arm->name : LABELS[audit.rows[i].kind];
+    add_column(&audit, setting->judged.leaves_some_out ? &RETAINED : &TEST);
     for (int c = 0; c < FT_COUNT(BEFORE_GROUPS); c++)
         add_column(&audit, &BEFORE_GROUPS[c]);
     for (const row *line = audit.rows; line < audit.rows + audit.table.rows; line++)
         add_group_columns(&audit, audited_summary(line->arm, audit.seeds));
     add_column(&audit, &COST);
-    FT_SAY(document, FT_BLOCK_PARAGRAPH, "Unlearning, mean (95%% margin) over seeds:");
-    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE, .table = audit.table});
+    ft_show_table(document,
+                  "Unlearning, with accuracies in percent, mean (standard deviation) over seeds",
+                  audit.table);
+    ft_explain(document,
+               "noise floor: the gap between two retrainings that differ in batch order.");
     if (audit.partial)
         FT_SAY(document, FT_BLOCK_NOTE,
                "Over fewer seeds, since a reference diverged or there were no rows to judge: %s.",
                audit.partial);
 }
 
-static void print_legend(ft_document *document, const ft_analysis *analysis) {
-    if (ft_any_run_has(analysis->collection, "cost"))
-        FT_SAY(
-            document, FT_BLOCK_PARAGRAPH,
-            "Unlearning: test, forgotten and class are accuracies in percent on the test rows, the "
-            "rows that left, and test rows of a class that left. norm.: test over the retrained "
-            "model's. backdoor: its success in percent. AUC, U-LiRA: membership inference; 0.5 is "
-            "chance. control: the arm's U-LiRA attack on the retrained model. worst drop, harmed: "
-            "the most points that a retained client loses against the retrained model, and the "
-            "percent who lose any. parity, odds: gaps between groups, in points. cost: gradients "
-            "over retraining's, up to the departure. noise floor: the gap between two retrainings "
-            "that differ in batch order.");
-}
-
 // A column that starts with a dot stands for one such column for each grouping of the rows.
 static const ft_measure MEASURES[] = {
     {"forget_accuracy", "Accuracy on forgotten rows", "forgotten", FT_COMPARED, true, 2, true,
-     NULL},
-    {"membership_auc", "Membership AUC", "AUC", FT_COMPARED, false, 3, true, NULL},
-    {"worst_drop_retrained", "Worst drop", "worst drop", FT_COMPARED, true, 2, true, NULL},
-    {"cost", "Cost", "cost", FT_COMPARED, false, 2, true, NULL},
+     .is_unranked = true},
+    {"membership_auc", "Membership AUC", "AUC", FT_COMPARED, false, 3, true, .is_unranked = true},
+    {"worst_drop_retrained", "Worst drop", "worst drop", FT_COMPARED, true, 2,
+     .lower_is_better = true},
+    {"cost", "Cost", "cost", FT_COMPARED, false, 2, .lower_is_better = true},
+    {"retained_accuracy", "Retained clients' pooled accuracy", "pooled", FT_COMPARED, true,
+     .decimals = 2},
+    {"retained_client_mean", "Retained clients' mean accuracy", "mean", FT_COMPARED, true,
+     .decimals = 2},
+    {"retained_client_tail", "Retained clients' tail accuracy", "tail", FT_COMPARED, true,
+     .decimals = 2},
+    {"retained_client_worst", "Retained clients' worst accuracy", "worst", FT_COMPARED, true,
+     .decimals = 2},
     {"lost_class_accuracy", "Accuracy on lost classes", .percent = true},
     {"lira_auc", "U-LiRA AUC", .decimals = 3},
     {"lira_auc_retrained", "U-LiRA AUC of the retrained model", .decimals = 3},
     {"worst_drop_noise", "Worst drop", .percent = true},
-    {"harmed_retrained", "Clients harmed", .percent = true},
+    {"harmed_retrained", "Clients worse off than under retraining", .percent = true},
     {".parity_gap", "Parity gap", .percent = true},
     {".odds_gap", "Odds gap", .percent = true},
     {0},
@@ -200,7 +236,9 @@ static const ft_measure MEASURES[] = {
 const ft_report_part ft_unlearning_report = {
     .marker = "unlearn_seconds",
     .measures = MEASURES,
-    .withholds_verdicts = true, // they would count the client that left, who is meant to lose
+    .judge = ft_judge_by_stayers,
+    .caution = ft_caution_of_unlearning,
+    .verdict = ft_forgetting_verdict,
+    .paper_metrics = "forget_accuracy,cost",
     .print_setting = print_setting,
-    .print_study = print_legend,
 };

@@ -40,7 +40,7 @@ double ft_lost_class_accuracy(const ft_stayers *stayers, const ft_prediction *pr
 }
 
 typedef struct {
-    int64_t rows, targets, gained, churned;
+    int64_t rows, targets, hits, gained, churned;
     double loss, weight;
 } change;
 
@@ -55,12 +55,26 @@ static change change_of(const ft_stayers *stayers, int64_t client, const ft_pred
             continue;
         sum.rows++;
         sum.targets += after[i].targets;
+        sum.hits += after[i].hits;
         sum.gained += after[i].hits - before[i].hits;
         sum.churned += after[i].label != before[i].label;
         sum.loss += (double)after[i].value - before[i].value;
     }
     sum.loss /= (double)FT_MAX(sum.rows, 1);
     return sum;
+}
+
+ft_spread ft_stayers_accuracy(ft_arena *arena, const ft_stayers *stayers,
+                              const ft_prediction *predictions, double *pooled) {
+    const int64_t clients = stayers->setup->partition->clients;
+    double *accuracies = FT_NEW(arena, double, clients), hits = 0, targets = 0;
+    for (int64_t client = 0; client < clients; client++) {
+        const change own = change_of(stayers, client, predictions, predictions);
+        accuracies[client] = own.targets ? (double)own.hits / (double)own.targets : NAN;
+        hits += (double)own.hits, targets += (double)own.targets;
+    }
+    *pooled = targets > 0 ? hits / targets : NAN;
+    return ft_spread_of(accuracies, clients);
 }
 
 void ft_side_effects(ft_arena *arena, const ft_stayers *stayers, const ft_prediction *after,

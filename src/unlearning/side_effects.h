@@ -3,6 +3,7 @@
 #ifndef FT_UNLEARNING_SIDE_EFFECTS_H
 #define FT_UNLEARNING_SIDE_EFFECTS_H
 
+#include "stats/tail.h"
 #include "unlearning/split.h"
 
 // The clients who stay. They are not scored on a class whose training rows have all left.
@@ -16,6 +17,10 @@ ft_stayers ft_stayers_of(ft_arena *arena, const ft_setup *setup, const ft_forget
 
 // On the test rows of the classes that have left; NaN when none has.
 double ft_lost_class_accuracy(const ft_stayers *stayers, const ft_prediction *predictions);
+
+// How the stayers fare under one model: their pooled accuracy, and its spread over them.
+ft_spread ft_stayers_accuracy(ft_arena *arena, const ft_stayers *stayers,
+                              const ft_prediction *predictions, double *pooled);
 
 enum { FT_MEAN_CHANGE, FT_WORST_DROP, FT_HARMED, FT_LOSS_DEVIATION, FT_CHURN, FT_SIDE_EFFECTS };
 extern const char *const ft_side_effect_names[FT_SIDE_EFFECTS];

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/clients.h"
 #include "robustness/backdoor.h"
 #include "unlearning/audit.h"
 #include "unlearning/relatives.h"
@@ -50,6 +51,19 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
     return FT_OK;
 }
 
+static void design(void *context, const ft_setup *setup, ft_table *table) {
+    const ft_unlearner *self = context;
+    ft_arena *scratch = ft_arena_create();
+    bool *leaves = FT_NEW(scratch, bool, setup->partition->clients);
+    for (int64_t client = 0; client < setup->partition->clients; client++)
+        leaves[client] = ft_rows_held(&self->split.forgotten, client) > 0;
+    if (!ft_any_is_drawn(setup, leaves, ft_recipe_departure(setup->recipe)))
+        ft_add_caution(table, FT_QUALIFIES, "leaver",
+                       "The leaver never trains before it leaves, so doing nothing counts as "
+                       "perfect unlearning. Draw larger cohorts, or train for longer.");
+    ft_arena_destroy(scratch);
+}
+
 static ft_status describe(void *context, const ft_results *results, ft_error *error) {
     const ft_unlearner *self = context;
     if (ft_recipe_forget(self->setup->recipe)->audited)
@@ -66,4 +80,5 @@ const ft_suite ft_unlearning_suite = {
     .arm_key = "unlearn",
     .why_not_tuned = "tune the training in a study without forget, then fix its options",
     .declare = declare,
+    .design = design,
     .describe = describe};

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const ft_status status = read_study(arena, (const char *)data, size, &study, &error);
     if (status == FT_OK) {
         const ft_recipe *recipe = &study.cells->variants->recipe;
-        const ft_node resolved = ft_source_resolved(arena, &study.source);
+        const ft_node resolved = ft_source_resolved(arena, &study.source, false);
         check_same_first_run(arena, ft_recipe_text(arena, recipe, 0), recipe);
         check_same_first_run(arena, ft_yaml_text(arena, &resolved), recipe);
     } else if (status != FT_BAD_INPUT || strncmp(error.message, "study.yaml:", 11) != 0) {

@@ -15,7 +15,7 @@ static void check_gradient(const fixture *f, const double *expected, double expe
 static void check_scores(const fixture *f, const plain_score *expected) {
     float *losses = FT_NEW(f->arena, float, f->batch.count);
     int32_t *predictions = FT_NEW(f->arena, int32_t, f->batch.count);
-    ft_net_score(f->net, f->parameters, &f->batch, losses, predictions, NULL);
+    ft_net_score(f->net, f->parameters, &f->batch, losses, predictions, NULL, NULL);
     for (int i = 0; i < f->batch.count; i++) {
         assert_near(losses[i], expected[i].loss, 1e-5 * (1 + expected[i].loss));
         assert_int_equal(predictions[i], expected[i].prediction);

@@ -69,7 +69,7 @@ static uint64_t digest_scores(uint64_t digest, const fixture *f) {
     const size_t rows = f->batch.count;
     float *values = FT_NEW(f->arena, float, rows);
     int32_t *predictions = FT_NEW(f->arena, int32_t, rows);
-    ft_net_score(f->net, f->parameters, &f->batch, values, predictions, NULL);
+    ft_net_score(f->net, f->parameters, &f->batch, values, predictions, NULL, NULL);
     digest = ft_digest(digest_floats(digest, values, rows), predictions, rows * sizeof(int32_t));
     if (f->samples->labels)
         ft_net_margins(f->net, f->parameters, &f->batch, values);

@@ -121,7 +121,7 @@ static void check_blow_up(const fixture *f, size_t entry, float poison) {
     unpacked[entry] = poison;
     ft_model_pack(f->model, unpacked, flat);
     ft_net_score(f->net, flat, &(ft_batch){f->samples, f->batch.rows, .count = 1}, &loss,
-                 &prediction, NULL);
+                 &prediction, NULL, NULL);
     assert_false(isfinite(loss));
     assert_in_range(prediction, 0, f->samples->outputs - 1);
     assert_false(isfinite(ft_net_descend(f->net, flat, &f->batch, 1, &(ft_step){.lr = 0.1F})));

@@ -95,7 +95,9 @@ const char *report_of(const study *s, ft_report_format format) {
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     ft_error error;
-    assert_ok(ft_report(s->folder, &s->manifest, NO_PARTS, format, out, &error), &error);
+    assert_ok(ft_report(s->folder, &s->manifest, NO_PARTS, (ft_report_style){.format = format}, out,
+                        &error),
+              &error);
     fclose(out);
     ft_arena_defer(s->arena, free, text);
     return text;

@@ -118,7 +118,9 @@ static void a_failed_output_is_a_failure(void **state) {
     const study s = new_study(*state, 1, "base", 1);
     FILE *full = fopen("/dev/full", "w");
     ft_error error;
-    assert_int_equal(ft_report(s.folder, &s.manifest, NO_PARTS, FT_TEXT, full, &error), FT_FAILED);
+    assert_int_equal(ft_report(s.folder, &s.manifest, NO_PARTS,
+                               (ft_report_style){.format = FT_TEXT}, full, &error),
+                     FT_FAILED);
     fclose(full);
     assert_contains(error.message, "cannot write the report: No space left");
 }

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fedtrial.figures.canvas import Figure
-from fedtrial.figures.clients import client_distribution, mean_against_tail
+from fedtrial.figures.clients import by_client, client_distribution, mean_against_tail
 from fedtrial.figures.curves import learning_curves
 from fedtrial.figures.differences import paired_differences
 from fedtrial.figures.panels import unlearns
@@ -19,6 +19,7 @@ from fedtrial.results.study import Results
 
 __all__ = [
     "accuracy_against_epsilon",
+    "by_client",
     "client_distribution",
     "epsilon_by_round",
     "forgetting_against_cost",
@@ -30,13 +31,14 @@ __all__ = [
     "reward_against_strength",
 ]
 
-_FORGETTING = ["forget_accuracy", "backdoor_success", "membership_auc", "lira_auc", "accuracy"]
+_FORGETTING = ["forget_accuracy", "backdoor_success", "membership_auc", "lira_auc"]
 
 
 def _reported(results: Results) -> list[Callable[[Results], Figure]]:
     """The report draws those of these that the study has, in this order."""
+    kept = "retained_accuracy" if "retained_accuracy" in results.runs else "accuracy"
     of_suites: list[Callable[[Results], Figure]] = [
-        *(partial(forgetting_against_cost, metric=name) for name in _FORGETTING),
+        *(partial(forgetting_against_cost, metric=name) for name in (*_FORGETTING, kept)),
         harm_by_client,
         reward_against_strength,
         accuracy_against_epsilon,
@@ -47,10 +49,11 @@ def _reported(results: Results) -> list[Callable[[Results], Figure]]:
     ]
     if unlearns(results):
         # Figures over all clients would count the leaver, who is meant to lose.
-        return [*of_suites, paired_differences, learning_curves, label_skew]
+        return [*of_suites, paired_differences, by_client, learning_curves, label_skew]
     return [
         *of_suites,
         paired_differences,
+        by_client,
         mean_against_tail,
         client_distribution,
         learning_curves,

@@ -1,17 +1,22 @@
 """How evenly each arm serves the clients."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
-from fedtrial.figures.canvas import Figure
+from fedtrial.figures.canvas import GREY, Figure
 from fedtrial.figures.grid import Frame
 from fedtrial.figures.panels import (
     HOLLOW,
+    NothingToDrawError,
     arm_legend,
     by_arm,
     by_setting,
     finite_rows,
+    has_values,
     look,
     main_metric,
     require,
@@ -21,6 +26,7 @@ from fedtrial.figures.panels import (
 from fedtrial.metrics import describe
 from fedtrial.results.study import Results
 
+FEW_CLIENTS = 12
 LEAVERS = " Clients that left are counted too."
 
 
@@ -49,6 +55,48 @@ def client_distribution(results: Results, metric: str | None = None) -> Figure:
         rows=results.arms,
     )
     return by_setting(results, finite_rows(results.clients, column), frame, draw)
+
+
+def by_client(results: Results, metric: str | None = None) -> Figure:
+    """Any column of `results.clients`, for each of a few clients; by default the verdicts'."""
+    column = metric or main_metric(results)
+    require(results.clients, column)
+    shown, clients = describe(results, column), results.clients
+    if clients["client"].nunique() > FEW_CLIENTS:
+        raise NothingToDrawError(f"there are over {FEW_CLIENTS} clients; use client_distribution")
+    numbers = clients["client"].astype(str)
+    names = clients.get("client_name", numbers).astype(str)
+    clients = clients.assign(name=names.where(names != "", numbers))
+    order = list(clients["name"].unique())
+    has_majority = column == "accuracy" and has_values(clients, "majority_accuracy")
+    majority: dict[str, Any] = {"marker": "|", "markersize": 15, "color": GREY, "linestyle": ""}
+
+    def draw(axes: Axes, rows: pd.DataFrame) -> None:
+        for position, own in by_arm(results, rows):
+            seeds = own.groupby("name")[column].agg(["mean", "min", "max"]) * shown.scale
+            y = seeds.index.map(order.index) + 0.8 * ((position + 0.5) / len(results.arms) - 0.5)
+            style = look(position, linestyle="", markersize=3.5)
+            axes.hlines(y, seeds["min"], seeds["max"], color=style["color"], linewidth=0.7)
+            axes.plot(seeds["mean"], y, **style)
+        if has_majority:
+            shares = 100 * rows.groupby("name")["majority_accuracy"].mean()
+            axes.plot(shares, shares.index.map(order.index), **majority)
+
+    legend = arm_legend(results, linestyle="")
+    if has_majority:
+        legend["(majority class)"] = Line2D([], [], **majority | {"markersize": 8})
+    frame = Frame(
+        f"{shown.of_client} by client",
+        "A mark is the mean over seeds, and its line spans the lowest and the highest seed."
+        + " A grey bar is the accuracy of always answering the client's most common class."
+        * has_majority
+        + LEAVERS * unlearns(results),
+        shown.client_axis,
+        rows=order,
+        row_inches=0.1 + 0.06 * min(len(results.arms), 8),
+        legend=legend,
+    )
+    return by_setting(results, clients, frame, draw)
 
 
 def mean_against_tail(results: Results) -> Figure:

@@ -10,7 +10,14 @@ from matplotlib.lines import Line2D
 from fedtrial.errors import InputError, quote
 from fedtrial.figures.canvas import GREY, Figure, shorten
 from fedtrial.figures.grid import Frame
-from fedtrial.figures.panels import NothingToDrawError, by_setting, has_values, look, unlearns
+from fedtrial.figures.panels import (
+    NothingToDrawError,
+    by_setting,
+    has_values,
+    look,
+    over_clients,
+    unlearns,
+)
 from fedtrial.metrics import SIGNIFICANCE, describe
 from fedtrial.results.study import Results
 
@@ -18,7 +25,7 @@ from fedtrial.results.study import Results
 def paired_differences(results: Results, metrics: str | Sequence[str] | None = None) -> Figure:
     """Metrics of `results.comparisons`; by default the mean and the tail, or else the loss.
 
-    In unlearning the default is accuracy, on the test rows and on those that left.
+    In unlearning the default is accuracy, of the clients who stay and on the rows that left.
     """
     paired = results.comparisons.dropna(subset="mean_diff")
     if isinstance(metrics, str):
@@ -41,6 +48,9 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
             own = rows[rows["metric"] == name]
             y = own["arm"].map(arms.index).astype(float) + 0.8 * ((index + 0.5) / len(names) - 0.5)
             x, low, high = (own[c] * shown[index].scale for c in ("mean_diff", "ci_low", "ci_high"))
+            if has_values(own, "ci_rows_low"):
+                ends = (own[c] * shown[index].scale for c in ("ci_rows_low", "ci_rows_high"))
+                axes.hlines(y, *ends, color=style["color"], linewidth=3.5, alpha=0.22)
             axes.hlines(y, low, high, color=style["color"], linewidth=1)
             marked = own["significant"] == 1
             axes.plot(x[marked], y[marked], **style, markersize=4)
@@ -51,11 +61,14 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
     }
     subject = f"{shown[0].label}: difference" if len(shown) == 1 else "Difference"
     baseline = shorten(paired["baseline"].iloc[0], 24)
+    has_rows = has_values(paired[paired["metric"].isin(names)], "ci_rows_low")
     frame = Frame(
         "Paired differences",
         f"Each arm minus {baseline}, seed by seed: the mean with its 95% t interval, which is not "
         "adjusted for the number of arms and needs two pairs. A filled mark is significant: "
-        f"p < {SIGNIFICANCE} in the sign-flip test, after Holm's adjustment.",
+        f"p < {SIGNIFICANCE} in the sign-flip test, after Holm's adjustment."
+        + " A pale bar also covers the choice of test rows."
+        * has_rows,
         f"{subject} from {baseline}" + (" (points)" if shown[0].percent else ""),
         rows=arms,
         legend=legend if len(shown) > 1 else {},
@@ -66,5 +79,6 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
 def _main_metrics(results: Results) -> list[str]:
     if unlearns(results):
         paired = set(results.comparisons.dropna(subset="mean_diff")["metric"])
-        return [name for name in ("accuracy", "forget_accuracy") if name in paired]
-    return ["client_mean", "client_tail"] if has_values(results.runs, "client_tail") else ["loss"]
+        kept = "retained_accuracy" if "retained_accuracy" in paired else "accuracy"
+        return [name for name in (kept, "forget_accuracy") if name in paired]
+    return list(dict.fromkeys(over_clients(results, each) for each in ("mean", "tail")))

@@ -33,6 +33,7 @@ class Frame:
     y: str = ""
     rows: Sequence[str] = ()  # names down the side in place of numbers, at y = 0, 1, ...
     legend: Mapping[str, Artist] = field(default_factory=dict)
+    row_inches: float = 0  # the height for each of `rows`, if they need more than usual
 
 
 def draw_grid(
@@ -48,7 +49,8 @@ def draw_grid(
         left = max(map(inches_wide, names)) + 0.15 if names else 0.7
         gap = 0.25 if names else 0.5  # between panels, for the numbers on an axis
         wide = min(3.2, max(1.2, (PAGE_INCHES - left - RIGHT_INCHES + gap) / columns - gap))
-        high = max(0.5, (0.24 if len(names) < 10 else 0.17) * len(names)) if names else 0.75 * wide
+        row = max(frame.row_inches, 0.24 if len(names) < 10 else 0.17)
+        high = max(0.5, row * len(names)) if names else 0.75 * wide
         headings = [_wrap(title, wide + gap - 0.2) for title in titles]
         step = 0.37 + LINE_INCHES * max(map(len, headings)) + high
         right = left + columns * (wide + gap) - gap

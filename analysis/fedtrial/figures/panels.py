@@ -33,7 +33,7 @@ class NothingToDrawError(InputError):
 
 
 def has_values(table: pd.DataFrame, column: str) -> bool:
-    return (
+    return bool(
         column in table and table[column].dtype.kind in "fiu" and np.isfinite(table[column]).any()
     )
 
@@ -51,8 +51,17 @@ def finite_rows(table: pd.DataFrame, column: str, *others: str) -> pd.DataFrame:
 
 
 def main_metric(results: Results) -> str:
-    """Regression has no accuracy."""
+    """The one that verdicts go by. Regression has no accuracy."""
+    if chosen := next(iter(results.runs.get("verdict_metric", ())), ""):
+        return str(chosen)
     return "accuracy" if has_values(results.runs, "accuracy") else "loss"
+
+
+def over_clients(results: Results, statistic: str) -> str:
+    """The column of the main metric's `mean` or `tail`, or its pooled one if it has no such."""
+    metric = main_metric(results)
+    column = f"{metric}_client_{statistic}".removeprefix("accuracy_")
+    return column if has_values(results.runs, column) else metric
 
 
 def unlearns(results: Results) -> bool:

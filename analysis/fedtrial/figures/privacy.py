@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from fedtrial.errors import InputError, listing
-from fedtrial.figures.canvas import GREY, Figure, shorten
+from fedtrial.figures.canvas import Figure, shorten
 from fedtrial.figures.grid import MAX_PANELS, Frame
 from fedtrial.figures.panels import (
     HOLLOW,
@@ -19,14 +19,16 @@ from fedtrial.figures.panels import (
     by_setting,
     count_rounds,
     look,
-    main_metric,
+    over_clients,
     require,
     spaced,
 )
 from fedtrial.metrics import describe
-from fedtrial.results.privacy import ALL_TYPES, OBSERVERS, PLACE, guarantees
+from fedtrial.results.privacy import OBSERVERS, PLACE, guarantees
 from fedtrial.results.study import Results
 
+STRENGTHS = ("privacy.epsilon", "privacy.budget")
+STRENGTH_IN_NAME = r"privacy\.(epsilon|budget)=[^,]*(, )?"
 SEEN = {
     "server": "The server sees every message.",
     "models": "The observer sees every round's global model.",
@@ -64,54 +66,53 @@ def epsilon_by_round(results: Results, observer: str = "server") -> Figure:
 
 
 def accuracy_against_epsilon(results: Results, observer: str = "server") -> Figure:
-    """Each type of client's accuracy, or in regression its loss, against its largest epsilon."""
-    column = _column(results, observer)
-    metric = main_metric(results)
-    require(results.clients, metric)
-    shown = describe(results, metric)
-    types = results.tables["privacy_types"].astype(results.runs.dtypes[PLACE].to_dict())
-    types.loc[types["metric"] != metric, ["mean", "min", "max"]] = np.nan
-    last = int(types["privacy_type"].max())
+    """Each arm's mean over all clients, against the largest epsilon of any of them.
 
-    def size(kind: int) -> float:
-        return 6 if kind == ALL_TYPES else 3 + 6 * kind / last
+    Settings that differ only in `privacy.epsilon` or `privacy.budget` form one curve.
+    """
+    column, metric = _column(results, observer), over_clients(results, "mean")
+    require(results.runs, metric)
+    shown = describe(results, metric)
+    swept = [key for key in results.swept if key not in STRENGTHS]
+    runs = results.runs.assign(point=results.runs["setting"])
+    if swept != results.swept:
+        panels = runs["setting"].astype(str).str.replace(STRENGTH_IN_NAME, "", regex=True)
+        runs["setting"] = panels.str.removesuffix(", ")
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
         for position, own in by_arm(results, rows):
-            x, style = own[column], look(position, linestyle="", **HOLLOW)
-            y, low, high = (own[name] * shown.scale for name in ("mean", "min", "max"))
-            if x.isna().all():
-                axes.axhline(y.iloc[0], **look(position, marker="", linewidth=0.9))
+            settings = own.groupby("point", observed=True)
+            points = settings[metric].agg(["mean", "min", "max"]) * shown.scale
+            points = points.assign(x=settings[column].max()).sort_values("x")
+            if points["x"].isna().all():
+                axes.axhline(points["mean"].mean(), **look(position, marker="", linewidth=0.9))
                 continue
-            axes.vlines(x, low, high, color=style["color"], linewidth=0.6, alpha=0.5)
-            for kind, *point in zip(own["privacy_type"], x, y, strict=True):
-                axes.plot(*point, **style, markersize=size(kind))
+            style = look(position, **HOLLOW)
+            ends = points["x"], points["min"], points["max"]
+            axes.vlines(*ends, color=style["color"], linewidth=0.6, alpha=0.5)
+            axes.plot(points["x"], points["mean"], **style)
         # From zero, or epsilons that are equal but for rounding would look far apart.
         axes.set_xlim(0, 1.1 * max(rows[column][np.isfinite(rows[column])], default=0) or 1)
 
     legend = {}
-    for position, own in by_arm(results, types):
+    for position, own in by_arm(results, runs[runs["status"] == "done"]):
         arm = results.arms[position]
         if own[column].notna().any():
-            legend[arm] = Line2D([], [], **look(position, linestyle="", **HOLLOW))
+            legend[arm] = Line2D([], [], **look(position, **HOLLOW))
         if own[column].isna().any():
-            legend[f"{shorten(arm, 28)}: no guarantee"] = Line2D(
-                [], [], **look(position, marker="")
-            )
-    for kind in (0, last) if last > 0 else ():
-        mark = look(0, linestyle="", color=GREY, markersize=size(kind), **HOLLOW)
-        legend[f"(type {kind})"] = Line2D([], [], **mark)
+            level = Line2D([], [], **look(position, marker=""))
+            legend[f"{shorten(arm, 28)}: no guarantee"] = level
     frame = Frame(
         f"{shown.of_client} and ε, against {OBSERVERS[observer]}",
-        "A mark is one type of client, and grows with the type's number. It stands at the largest "
-        "ε of any such client on any seed, and at the mean over seeds of their mean "
-        f"{metric}. Its line spans the lowest and the highest seed. A level line is the mean "
-        "over all clients of an arm that is not private.",
+        "Every arm is scored on all clients. A mark stands at the largest ε of any client on any "
+        "seed, and at the mean over seeds. Its upright line spans the lowest and the highest seed. "
+        "A level line is an arm that is not private.",
         f"ε against {OBSERVERS[observer]}",
         shown.client_axis,
         legend=legend,
     )
-    return _by_guarantee(results, observer, types, frame, draw)
+    merged = replace(results, tables={"runs": runs}, swept=swept)
+    return _by_guarantee(merged, observer, runs, frame, draw)
 
 
 def _column(results: Results, observer: str) -> str:

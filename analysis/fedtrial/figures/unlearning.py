@@ -62,7 +62,8 @@ def forgetting_against_cost(results: Results, metric: str = "forget_accuracy") -
         "line, at a low cost. Its band reaches the mean gap between two retrainings to each side. "
         "Cost counts gradients, over those of retraining up to the departure. "
         "Where the arms' references differ, each arm has short lines of its own."
-        + ("" if metric == "accuracy" else " A ruined model forgets too, so check its accuracy."),
+        + " A ruined model forgets too, so check its accuracy."
+        * (metric not in ("accuracy", "retained_accuracy")),
         "Cost (gradients, with retraining as 1)",
         shown.axis,
         legend=legend,

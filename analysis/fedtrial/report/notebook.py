@@ -1,18 +1,12 @@
-"""How results show themselves in a notebook: the verdicts, then the main table."""
+"""How results show themselves in a notebook: the verdicts, then the main tables."""
 
 from html import escape
 
-from fedtrial.report.tables import results_section
+from fedtrial.report.blocks import details, findings
+from fedtrial.report.tables import blocks_of
 from fedtrial.results.study import Results
 
 
 def summary(results: Results) -> str:
-    verdicts = results.tables["verdicts"].to_dict("records") if "verdicts" in results.tables else []
-    sentences = [
-        f"{row['setting']}: " * bool(row["setting"]) + row["verdict"]
-        for row in verdicts
-        if row["verdict"]
-    ]
-    items = "".join(f"<li>{escape(text)}</li>" for text in [*results.notes, *sentences])
-    title = escape(results.name or results.folder.name)
-    return f"<div><h4>{title}</h4><ul>{items}</ul>{results_section(results)}</div>"
+    blocks, title = blocks_of(results), escape(results.name or results.folder.name)
+    return f"<div><h4>{title}</h4>{findings(blocks)}{details(blocks, first_tables_only=True)}</div>"

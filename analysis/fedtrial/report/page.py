@@ -1,4 +1,4 @@
-"""Puts a study's notes, tables and figures on one page that needs no other file."""
+"""Puts a study's verdicts, tables and figures on one page that needs no other file."""
 
 import base64
 import io
@@ -17,7 +17,8 @@ from fedtrial.figures import _reported
 from fedtrial.figures.canvas import Figure
 from fedtrial.figures.grid import MAX_PANELS
 from fedtrial.figures.panels import MAX_ARMS, NothingToDrawError
-from fedtrial.report.tables import divergence_section, results_section
+from fedtrial.report.blocks import details, findings, table
+from fedtrial.report.tables import blocks_of, diverged_runs
 from fedtrial.results.study import Results
 
 PIXELS_PER_INCH = 132
@@ -26,7 +27,7 @@ PIXELS_PER_INCH = 132
 def write_report(results: Results, path: Path) -> None:
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: name a file that ends in .html")
-    notes = list(results.notes)
+    notes = []
     drawn = results
     if len(results.settings) > MAX_PANELS or len(results.arms) > MAX_ARMS:
         drawn = results.select(settings=results.settings[:MAX_PANELS], arms=results.arms[:MAX_ARMS])
@@ -34,12 +35,14 @@ def write_report(results: Results, path: Path) -> None:
             f"The figures show only the first {_size(drawn, seeds=False)}. "
             "In Python, results.select chooses others."
         )
-    sections = {"Results": results_section(results), "Diverged runs": divergence_section(results)}
+    blocks, diverged = blocks_of(results), diverged_runs(results)
+    sections = {"Results": details(blocks), "Diverged runs": table(diverged) if diverged else ""}
     sections = {title: body for title, body in sections.items() if body} | dict(_figures(drawn))
     template = files("fedtrial.report").joinpath("page.html").read_text(encoding="utf-8")
     page = Template(template).substitute(
         title=escape(results.name or results.folder.resolve().name),
         size=_size(results),
+        findings=findings(blocks),
         notes="".join(f'<p class="note">{escape(note)}</p>\n' for note in notes),
         links="".join(f'<a href="#s{i}">{escape(title)}</a>\n' for i, title in enumerate(sections)),
         sections="".join(

@@ -1,127 +1,101 @@
-"""The report's tables."""
+"""Tables that Python makes itself, where results hold no report of the program's.
+
+That is a results.h5 from fedtrial 0.1.0, and a selection of settings or arms.
+"""
 
 import math
-from html import escape
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import pandas as pd
 
 from fedtrial.metrics import SIGNIFICANCE, Metric, describe
-from fedtrial.report.cells import NONE, Setting, arm_table, number, present, table
-from fedtrial.report.suites import (
-    ABOUT,
-    asks_about_rewards,
-    incentives_table,
-    privacy_table,
-    unlearning_tables,
-)
+from fedtrial.report.blocks import Block, read_blocks
+from fedtrial.results.privacy import ALL_TYPES, EPSILONS, OBSERVERS, guarantees
 from fedtrial.results.study import Results
 
-# Each table shows those of its metrics that the setting has, and the loss in place of accuracy.
-SUMMARISED = [
-    "client_mean",
-    "client_tail",
-    "client_worst",
-    "jain",
-    "harmed",
-    "accuracy",
-    "global_accuracy",
-    "backdoor_success",
-    "epsilon_audit",
-]
-COMPARED = ["client_mean", "client_tail", "client_worst"]
-# Statistics over all clients would count the leaver, who is meant to lose.
-IN_UNLEARNING = ["accuracy", "forget_accuracy", "backdoor_success", "membership_auc"]
-NEW_CLIENTS = ["new_client_mean", "new_client_tail", "new_accuracy"]
-MAX_OPEN_SETTINGS = 3
+
+def blocks_of(results: Results) -> list[Block]:
+    if results._report:
+        return read_blocks(results._report)
+    blocks = [Block("caution", note) for note in results.notes]
+    for setting in results.settings:
+        blocks += [Block("heading", setting)] * bool(setting)
+        blocks += _setting_blocks(results.select(settings=setting))
+    legend = f"*: p < {SIGNIFICANCE} in the sign-flip test over seeds, after Holm's adjustment."
+    if "verdicts" not in results.tables:
+        legend += " `fedtrial report` adds the verdicts to these results."
+    return [*blocks, Block("legend", legend)]
 
 
-def results_section(results: Results) -> str:
-    parts = [
-        '<p class="about">Metrics of the last round, each client with the model it would deploy. '
-        "The tail is the lowest tenth of the clients. "
-        f"* marks p &lt; {SIGNIFICANCE} in the sign-flip test, after Holm's adjustment. "
-        "<code>fedtrial report</code> prints the verdicts, and says if the seeds are too few "
-        "for any mark.</p>"
-    ]
-    has_rewards = asks_about_rewards(results)
-    explained = [x for x in present(results.runs, ABOUT) if has_rewards or x != "attacker_reward"]
-    parts += [f'<p class="about">{escape(ABOUT[name])}</p>' for name in explained]
-    state = " open" if len(results.settings) <= MAX_OPEN_SETTINGS else ""
-    comparisons = dict(iter(results.comparisons.groupby("setting", observed=True)))
-    summaries = dict(iter(results.tables["summaries"].groupby("setting", observed=True)))
-    for title, runs in results.runs.groupby("setting", observed=True):
-        rows = summaries[title].to_dict("records")
-        setting = Setting(results, runs, {(row["arm"], row["metric"]): row for row in rows})
-        unlearns, is_audited = (present(runs, [name]) for name in ("unlearn_seconds", "cost"))
-        summarised = IN_UNLEARNING if unlearns else SUMMARISED
-        tables = unlearning_tables(setting) if is_audited else _summary(setting, summarised)
-        if title in comparisons:
-            compared = IN_UNLEARNING if unlearns else COMPARED
-            tables += _differences(results, comparisons[title], compared)
-        if on_new := present(runs, NEW_CLIENTS) or present(runs, ["new_loss"]):
-            tables += arm_table("New clients: mean (standard deviation)", setting, on_new, False)
-            tables += (
-                _differences(results, comparisons[title], on_new) if title in comparisons else ""
-            )
-        tables += privacy_table(setting)
-        if unlearns and present(runs, ["epsilon_audit"]):
-            tables += arm_table("Privacy audit", setting, ["epsilon_audit"], with_tuned=False)
-        if has_rewards:
-            tables += incentives_table(setting)
-        heading = f"<summary>{escape(str(title))}</summary>"
-        parts.append(f"<details{state}>{heading}{tables}</details>" if title else tables)
-    return "\n".join(parts)
+def _number(value: float, metric: Metric, sign: str = "") -> str:
+    if math.isnan(value):
+        return "-"
+    if not (metric.percent or metric.decimals) and value and not 1e-3 <= abs(value) < 1e5:
+        return f"{value:{sign}.2e}"
+    return f"{value * metric.scale:{sign}.{2 if metric.percent else metric.decimals or 4}f}"
 
 
-def divergence_section(results: Results) -> str:
+def _spread(row: dict[Any, Any], metric: Metric) -> str:
+    deviation = "" if math.isnan(row["std"]) else f" ({_number(row['std'], metric)})"
+    return _number(row["mean"], metric) + deviation
+
+
+def _difference(row: dict[Any, Any], metric: Metric) -> str:
+    mean, low, high = (_number(row[x], metric, "+") for x in ("mean_diff", "ci_low", "ci_high"))
+    return mean + f" [{low}, {high}]" * (low != "-") + "*" * row["significant"]
+
+
+def _setting_blocks(results: Results) -> Iterator[Block]:
+    if "verdicts" in results.tables:
+        yield from (Block("verdict", text) for text in results.tables["verdicts"].verdict if text)
+    for name, caption, cell in (
+        ("summaries", "Mean (standard deviation) over seeds", _spread),
+        ("comparisons", "Paired difference from the baseline [95% interval]", _difference),
+    ):
+        rows = results.tables[name].to_dict("records")
+        known = [row for row in rows if row["n"] and row["metric"] in results._labels]
+        cells = {(r["metric"], r["arm"]): cell(r, describe(results, r["metric"])) for r in known}
+        metrics, arms = (list(dict.fromkeys(key[i] for key in cells)) for i in range(2))
+        lines = [
+            [describe(results, metric).axis, *(cells.get((metric, arm), "-") for arm in arms)]
+            for metric in metrics
+        ]
+        if lines:
+            yield Block("table", caption, [["metric", *arms], *lines])
+    if not guarantees(results.runs).empty:
+        yield _privacy_table(results)
+
+
+def _bound(epsilon: float) -> str:
+    """To four digits, and never below the value but for the accountant's own rounding."""
+    return f"{float(Context(4, ROUND_CEILING).create_decimal(f'{epsilon:.10g}')):.4g}"
+
+
+def _privacy_table(results: Results) -> Block:
+    terms = {row["arm"]: row for row in guarantees(results.runs).to_dict("records")}
+    epsilons = [f"ε against {observer}" for observer in OBSERVERS.values()]
+    rows = [["arm", "score", *epsilons, "δ", "neighbours"]]
+    for row in results.tables["privacy_types"].to_dict("records"):
+        if own := terms.get(row["arm"]):
+            kind = "" if row["privacy_type"] == ALL_TYPES else f", type {row['privacy_type']}"
+            score = _spread(row, describe(results, row["metric"]))
+            bounds = [_bound(row[name]) for name in EPSILONS]
+            rows.append([row["arm"] + kind, score, *bounds, f"{own['delta']:g}", own["neighbours"]])
+    return Block("table", "Privacy by type of client: the largest ε on any seed", rows)
+
+
+def diverged_runs(results: Results) -> Block | None:
     diverged = results.runs[results.runs["status"] == "diverged"]
     rows = [
-        [
-            ", ".join(str(name) for name in place if name),
-            str(len(own)),
-            _span(own["diverged_round"]),
-        ]
+        [", ".join(str(x) for x in place if x), str(len(own)), _span(own["diverged_round"])]
         for place, own in diverged.groupby(["setting", "arm"], observed=True)
     ]
     caption = "Left out of all means, differences and figures"
-    return table(caption, ["Arm", "Seeds", "In round"], rows) if rows else ""
+    return Block("table", caption, [["arm", "seeds", "in round"], *rows]) if rows else None
 
 
 def _span(values: "pd.Series[Any]") -> str:
     low, high = values.min(), values.max()
     return f"{low} to {high}" if low < high else str(low)
-
-
-def _summary(setting: Setting, summarised: list[str]) -> str:
-    runs = setting.runs
-    names = present(runs, summarised)
-    if "accuracy" not in names:
-        names.insert(0, "loss")
-    if runs["global_accuracy"].equals(runs["accuracy"]):
-        names = [name for name in names if name != "global_accuracy"]
-    return arm_table("Mean (standard deviation) over seeds", setting, names, with_tuned=True)
-
-
-def _differences(results: Results, comparisons: pd.DataFrame, compared: list[str]) -> str:
-    paired = comparisons.dropna(subset="mean_diff")
-    cells = {(row["arm"], row["metric"]): row for row in paired.to_dict("records")}
-    if paired.empty:
-        return ""
-    names = [name for name in compared if (paired["metric"] == name).any()] or ["loss"]
-    shown = {name: describe(results, name) for name in names}
-    rows = [
-        [str(arm), str(pairs), *(_difference(cells.get((arm, x)), shown[x]) for x in names)]
-        for arm, pairs in comparisons.groupby("arm", observed=True)["n"].max().items()
-    ]
-    headings = [shown[name].axis.replace("(%)", "(points)") for name in names]
-    caption = f"Paired difference from {paired['baseline'].iloc[0]} [95% interval]"
-    return table(caption, ["Arm", "Pairs", *headings], rows)
-
-
-def _difference(row: dict[Any, Any] | None, metric: Metric) -> str:
-    if row is None:
-        return NONE
-    mean, low, high = (number(row[key], metric, "+") for key in ("mean_diff", "ci_low", "ci_high"))
-    mark = "*" if row["significant"] else "\N{FIGURE SPACE}"
-    return mean + ("" if math.isnan(row["ci_low"]) else f" [{low}, {high}]") + mark

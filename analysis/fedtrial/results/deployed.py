@@ -24,7 +24,7 @@ def _predicted(run: Path, plugins: Sequence[Any], *flags: str) -> Iterator[h5py.
             yield file
 
 
-def client_weights(run: Path, plugins: Sequence[Any], client: int) -> Weights:
+def client_weights(run: Path, plugins: Sequence[Any], client: int | str) -> Weights:
     with _predicted(run, plugins, f"--client={client}") as file:
         return as_state_dict(run, stored_tensors(file, "model"))
 

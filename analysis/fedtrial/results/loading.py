@@ -48,9 +48,14 @@ def load(folder: str | os.PathLike[str], *, plugins: Sequence[Any] = ()) -> Resu
             keys, labels = version_1.swept_keys(runs), version_1.MEASURES
             cautions = version_1.cautions(manifest.paired_by_seed)
         else:
-            keys, cautions = list(stored.pop("swept").column), list(stored.pop("cautions").text)
+            keys = list(stored.pop("swept").column)
+            cautions = [
+                ": ".join(filter(None, [row.get("setting"), row["text"]]))
+                for row in stored.pop("cautions").to_dict("records")
+            ]
             measures = stored.pop("measures")[["metric", "label", "percent", "decimals"]]
             labels = {row[0]: row[1:] for row in measures.itertuples(index=False)}
+        report = list(stored.pop("report", pd.DataFrame()).itertuples(index=False, name=None))
         tables = {key: _placed(table, runs, keys) for key, table in stored.items()}
         if is_old:
             derived = version_1.derived_tables(tables, keys)
@@ -59,7 +64,7 @@ def load(folder: str | os.PathLike[str], *, plugins: Sequence[Any] = ()) -> Resu
     if missing := len(manifest.places) - len(places):
         notes.append(f"{missing} of the study's {len(manifest.places)} runs have not finished.")
         warnings.warn(f"{path.parent}: {notes[0]}", stacklevel=2)
-    return Results(path.parent, name, keys, tables, notes + cautions, labels, plugins)
+    return Results(path.parent, name, keys, tables, notes + cautions, labels, plugins, report)
 
 
 def _remedy(folder: Path) -> str:

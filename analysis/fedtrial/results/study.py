@@ -22,9 +22,10 @@ class Results:
     name: str
     swept: list[str]  # the columns of the swept keys
     tables: dict[str, pd.DataFrame]  # the tables of results in results.h5, by name
-    notes: list[str]  # what a reader of these numbers must know
+    notes: list[str]  # the report's cautions, and whether runs are missing
     _labels: dict[str, tuple[str, int, int]] = field(default_factory=dict)  # for metrics.describe
     _plugins: Sequence[Any] = ()  # for what the program computes again
+    _report: Sequence[tuple[str, str]] = ()  # the program's, as the rows of /report
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -75,14 +76,16 @@ class Results:
             tables = {name: _keep(table, column, wanted) for name, table in tables.items()}
         if tables["runs"].empty:
             raise InputError("the selection holds no run")
-        return replace(self, tables=tables)
+        return replace(self, tables=tables, _report=())
 
-    def weights(self, run: str, round: int | None = None, *, client: int | None = None) -> Weights:
+    def weights(
+        self, run: str, round: int | None = None, *, client: int | str | None = None
+    ) -> Weights:
         """A run's global model after a round: by default the last, and with 0 the initial model.
 
-        With `client`, it is the model that this client deploys at the end. The keys are `K.weight`,
-        `K.bias` and so on, where K counts the layers that have parameters. A model from
-        `save_model` has the keys of its module's `state_dict`.
+        With `client`, a number or a name, it is the model that this client deploys at the end. The
+        keys are `K.weight`, `K.bias` and so on, where K counts the layers that have parameters. A
+        model from `save_model` has the keys of its module's `state_dict`.
 
         Raises ValueError if that round's model was not kept, or if the run has no global model.
         """

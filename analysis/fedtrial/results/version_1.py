@@ -36,7 +36,7 @@ MEASURES = {
     "lira_auc_retrained": ("U-LiRA AUC of the retrained model", 0, 3),
     "worst_drop_retrained": ("Worst drop", 1, 0),
     "worst_drop_noise": ("Worst drop", 1, 0),
-    "harmed_retrained": ("Clients harmed", 1, 0),
+    "harmed_retrained": ("Clients worse off than under retraining", 1, 0),
     "cost": ("Cost", 0, 2),
     "epsilon_audit": ("Audit's lower bound on the server's ε", 0, 0),
     "rival_loss": ("Rivals' loss", 0, 0),

@@ -10,7 +10,7 @@ from fedtrial.dataset import Array, Dataset, Features, Split, hold_out
 from fedtrial.errors import InputError, quote
 from fedtrial.progress import shown
 from fedtrial.tables.categories import Categories, find_categories
-from fedtrial.tables.encode import Encoded, encode_categories, encode_numbers, encode_text
+from fedtrial.tables.encode import Encoded, Rows, encode_categories, encode_numbers, encode_text
 from fedtrial.tables.header import Header
 from fedtrial.tables.labels import Labels, read_labels
 from fedtrial.tables.numeric import holds_numbers, is_missing
@@ -70,7 +70,7 @@ def convert(training: Sequence[Table], testing: Sequence[Table], recipe: Recipe)
         class_names = class_names if recipe.label else vocabulary
         roles += [(recipe.sequence, f"sequence of {recipe.tokens}, {len(vocabulary):,} tokens")]
     else:
-        encoded = _encode_all(sheet, recipe, inputs, train, clients)
+        encoded = _encode_all(sheet, recipe, inputs, Rows(train, test), clients)
         blocks = [each.block for each in encoded.values() if each.block is not None]
         if not blocks:
             raise InputError(f"{training[0].path}: no column is left to be a feature")
@@ -123,12 +123,12 @@ def _choose_rows(
 
 
 def _encode_all(
-    sheet: Sheet, recipe: Recipe, inputs: Sequence[str], train: Array, clients: Categories | None
+    sheet: Sheet, recipe: Recipe, inputs: Sequence[str], rows: Rows, clients: Categories | None
 ) -> dict[str, Encoded]:
     encoded, faults = {}, {}
     for name in shown(inputs, "Converting", "columns"):
         try:
-            encoded[name] = _encode(sheet, name, recipe, train, clients)
+            encoded[name] = _encode(sheet, name, recipe, rows, clients)
         except InputError as error:
             faults[name] = error
     if len(faults) == 1:
@@ -143,7 +143,7 @@ def _encode_all(
 
 
 def _encode(
-    sheet: Sheet, name: str, recipe: Recipe, train: Array, clients: Categories | None
+    sheet: Sheet, name: str, recipe: Recipe, rows: Rows, clients: Categories | None
 ) -> Encoded:
     if name in recipe.text:
         return encode_text(sheet.column(name), recipe.text_features)
@@ -151,9 +151,9 @@ def _encode(
     if numbers is None:
         column = sheet.column(name)
         if name in recipe.categorical or not holds_numbers(column):
-            return encode_categories(column, train, recipe.spelling(name))
+            return encode_categories(column, rows, recipe.spelling(name))
         numbers = sheet.numbers(name, "correct it, or name the column in --categorical or --drop")
-    return encode_numbers(name, numbers, train, recipe.scale, clients.codes if clients else None)
+    return encode_numbers(name, numbers, rows, recipe.scale, clients.codes if clients else None)
 
 
 def _sequences(

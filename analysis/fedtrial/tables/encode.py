@@ -29,6 +29,17 @@ def mostly_different(distinct: int, rows: int) -> bool:
     return distinct > FEW and 2 * distinct > rows
 
 
+@dataclass(frozen=True)
+class Rows:
+    """The numbers of the rows that are imported. The others are left out."""
+
+    train: Array
+    test: Array
+
+    def count(self, flags: Array) -> int:
+        return int(flags[self.train].sum() + flags[self.test].sum())
+
+
 def _standardised_by_client(numbers: Array, train: Array, clients: Array, overall: Array) -> Array:
     """A client without a training value keeps the `overall` scaling."""
     own = pd.Series(numbers[train]).groupby(clients[train])
@@ -40,9 +51,9 @@ def _standardised_by_client(numbers: Array, train: Array, clients: Array, overal
 
 
 def encode_numbers(
-    name: str, numbers: Array, train: Array, scale: str, clients: Array | None
+    name: str, numbers: Array, rows: Rows, scale: str, clients: Array | None
 ) -> Encoded:
-    missing = np.isnan(numbers)
+    missing, train = np.isnan(numbers), rows.train
     known = numbers[train][~missing[train]]
     if not len(known):
         return Encoded("left out: no values in the training rows")
@@ -59,13 +70,14 @@ def encode_numbers(
             note = "number, standardised by client"
     if FEW < len(known) == len(np.unique(known)) and (known == np.rint(known)).all():
         note += "; all values differ, so --drop it if it is an id"
-    if missing.any():
-        note += f"; {missing.sum():,} missing, set to the mean"
+    if count := rows.count(missing):
+        note += f"; {count:,} missing, set to the mean"
     columns = {name: scaled} | ({f"{name} is missing": missing} if missing[train].any() else {})
     return Encoded(note, np.column_stack([*columns.values()]).astype(np.float32), [*columns])
 
 
-def encode_categories(column: Column, train: Array, spelling: Spelling) -> Encoded:
+def encode_categories(column: Column, kept: Rows, spelling: Spelling) -> Encoded:
+    train = kept.train
     if NESTED in column.values:
         raise column.error("holds lists or images; --drop it, or use `import images`")
     found = find_categories(column, train, spelling)
@@ -83,7 +95,7 @@ def encode_categories(column: Column, train: Array, spelling: Spelling) -> Encod
     ones = np.ones(len(rows), dtype=np.float32)
     block = csr_matrix((ones, (rows, found.codes[rows])), shape=(len(found.codes), count))
     note = found.describe("categories")
-    if unseen := len(found.codes) - len(rows):
+    if unseen := kept.count(found.codes == UNSEEN):
         note += f"; {unseen:,} other rows have a value never seen in training, set to zeros"
     return Encoded(note, block, [f"{column.name}={name}" for name in found.names])
 
