@@ -42,7 +42,9 @@ def run(folder, suite, lr, **more):
 def diverged_rows(folder):
     assert main(["report", str(folder)]) == 0
     section = (folder / "report.html").read_text().split("<h2>Diverged runs</h2>")[1]
-    return re.findall(r'"row">(.*?)</th><td>(\d+)</td>', section.split("</section>")[0])
+    return re.findall(
+        r'"row">(.*?)</th><td data-name="seeds">(\d+)</td>', section.split("</section>")[0]
+    )
 
 
 @pytest.mark.parametrize("suite", SUITES)

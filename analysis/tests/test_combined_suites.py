@@ -15,7 +15,7 @@ import fedtrial
 DEPARTURE = {"client": 1, "round": 2}
 PARTS = [
     "Backdoor success in percent",
-    "Unlearning, mean",
+    "Unlearning, with accuracies",
     "Privacy by type of client",
     "Does noise pay one attacker under the median?",
 ]
@@ -64,13 +64,14 @@ def report(results, form="text"):
 def test_every_part_is_printed_where_it_applies(combined, form):
     text = " ".join(report(combined, form).split())
     assert [text.count(part) for part in PARTS] == [1, 1, 2, 2]
-    assert text.count("Settings without verdicts are not counted") == 1
+    assert text.count("Wins / ties / losses") == 1
     assert not re.search(r"\bnan\b", text)
 
 
-def test_only_the_setting_that_unlearns_has_no_verdict(combined):
+def test_the_setting_that_unlearns_is_judged_without_the_leaver(combined):
     verdicts = fedtrial.load(combined.folder).tables["verdicts"]
-    assert [bool(text) for text in verdicts.verdict] == [False, True, False, False]
+    assert [bool(text) for text in verdicts.verdict] == [False, True, True, True]
+    assert ["clients who stay" in text for text in verdicts.verdict] == [False] * 3 + [True]
 
 
 def test_stored_and_exported_numbers_are_those_of_the_runs(combined):
@@ -90,7 +91,7 @@ def test_stored_and_exported_numbers_are_those_of_the_runs(combined):
 def test_the_page_has_every_suites_tables_and_figures(combined):
     page = Page(combined.folder)
     headings = {cell for row in page.rows for cell in row}
-    assert {"Backdoor success (%)", "Cost", "ε against the server", "Rivals' loss"} <= headings
+    assert {"backdoor", "cost", "eps server", "rivals' loss"} <= headings
     assert {
         "Backdoor success against cost",
         "Reward against attack strength",

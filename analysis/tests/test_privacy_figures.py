@@ -68,13 +68,16 @@ def test_a_line_is_the_largest_epsilon_and_names_its_terms(stored, results, obse
     assert ("all models: dp-sgd." in figure.caption) == (observer == "final")
 
 
-def test_marks_are_the_programs_types(stored, results, printed):
+def test_marks_are_means_over_all_clients(stored, results, printed):
     figure = figures.accuracy_against_epsilon(results, "final")
     *marks, unprotected = figure.axes[0].lines
-    for mark, row in zip(marks, printed, strict=True):
+    for mark, arm in zip(marks, ["dp-sgd", "mfpg"], strict=True):
         ((epsilon, accuracy),) = mark.get_xydata()
-        assert epsilon <= float(row[6]) < 1.001 * epsilon
-        assert f"{accuracy:.2f}" == row[3].split()[0]
+        largest = max(float(row[6]) for row in printed if row[0].startswith(arm))
+        assert epsilon <= largest < 1.001 * epsilon
+        assert accuracy == pytest.approx(
+            100 * stored.runs.client_mean[stored.runs.arm == arm].mean()
+        )
     mean = 100 * stored.runs.client_mean[stored.runs.arm == "fedavg"].mean()
     np.testing.assert_allclose(unprotected.get_ydata(), mean)
     assert "fedavg: no guarantee" in legend(figure)
@@ -82,9 +85,8 @@ def test_marks_are_the_programs_types(stored, results, printed):
 
 def test_the_page_holds_the_programs_table(stored, printed):
     report = Page(stored.folder)
-    for label, beta, budget, accuracy, *guarantee in printed:
-        assert [label, accuracy, beta, budget, *guarantee, "replace-one"] in report.rows
-    assert report.rows[-1][0::8] == ["fedavg", "no guarantee"]
+    assert all(row in report.rows for row in printed)
+    assert "fedavg is not a private method, and has no guarantee." in report.texts
     assert sum("ε" in title for title in report.figures) == 5
     assert "Pooled accuracy by round" not in report.figures
 
@@ -126,7 +128,7 @@ def test_a_mean_has_only_a_bias_and_a_loss(tmp_path):
     marks = [
         line.get_ydata()[0] for line in figures.accuracy_against_epsilon(results).axes[0].lines
     ]
-    np.testing.assert_allclose(marks, stored.clients.groupby("privacy_type").loss.mean())
+    np.testing.assert_allclose(marks, stored.runs.loss)
     weights = results.weights(stored.row().run, 3)
     assert list(weights) == ["0.bias"]
     fedtrial.save_weights(tmp_path / "start.h5", weights)

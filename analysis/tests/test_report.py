@@ -44,7 +44,7 @@ def test_the_tables_hold_the_programs_numbers(report, study, results):
     tails = tidy[(tidy.metric == "client_tail") & (tidy.n > 0)]
     assert len(tails) == 7
     assert (tails.p_holm < 0.05).any()
-    cells = {(row[0], row[3]) for row in report.rows if len(row) > 3}
+    cells = {(row[0], cell) for row in report.rows for cell in row[2:4]}
     for row in tails.itertuples():
         arm = row.arm.removeprefix("'")
         assert (arm, f"{100 * row.mean:.2f} ({100 * row.std:.2f})") in cells
@@ -109,8 +109,8 @@ def test_regression_with_one_arm_and_seed_shows_what_it_has(tmp_path):
     study = "data: {name: file, path: x.h5}\npartition.test: local\nloss: squared\nmodel: logistic"
     loss = program.run(tmp_path / "out", study).row().loss
     report = Page(tmp_path / "out")
-    assert list(report.figures) == ["Distribution over clients", "Loss by round"]
-    assert report.rows == [["Arm", "Seeds", "Loss"], ["fedavg", "1", f"{loss:#.4g}"]]
+    assert list(report.figures) == ["Loss by client", "Distribution over clients", "Loss by round"]
+    assert report.rows[:2] == [["arm", "seeds", "loss"], ["fedavg", "1", f"{loss:.4f}"]]
     with pytest.raises(ValueError, match="no values of 'client_mean'"):
         figures.mean_against_tail(fedtrial.load(tmp_path / "out"))
 
@@ -123,9 +123,13 @@ def test_too_many_settings_are_refused_by_a_figure_and_cut_by_the_report(tmp_pat
     monkeypatch.setattr(page, "MAX_PANELS", 1)
     shutil.rmtree(tmp_path / "out" / "runs")
     report = Page(tmp_path / "out")
-    assert list(report.figures) == ["Mean against tail", "Distribution over clients"]
+    assert list(report.figures) == [
+        "Accuracy by client",
+        "Mean against tail",
+        "Distribution over clients",
+    ]
     assert any(re.match("The figures show only the first 1 setting", t) for t in report.texts)
-    assert len(report.rows) == 2 * (MAX_PANELS + 1)
+    assert sum("seeds" in row for row in report.rows) == MAX_PANELS + 1
 
 
 def test_a_study_that_only_diverged_has_a_report(tmp_path):

@@ -107,6 +107,8 @@ def test_an_attack_without_its_honest_arm_is_not_drawn(stored):
 def test_the_page_has_the_figure_and_the_rewards(stored):
     report = Page(stored.folder)
     assert "Reward against attack strength" in report.figures
-    for (_, arm), runs in stored.runs.groupby(["setting", "arm"]):
-        mean, std = (f"{x:#.4g}".rstrip(".") for x in runs.attacker_reward.agg(["mean", "std"]))
-        assert (arm, f"{mean} ({std})") in {(row[0], row[-1]) for row in report.rows}
+    printed = " ".join(program.fedtrial("report", stored.folder).stdout.split())
+    tables = [i for i, row in enumerate(report.rows) if "rivals' loss" in row]
+    assert tables
+    for first in tables:
+        assert " ".join(cell for row in report.rows[first : first + 3] for cell in row) in printed

@@ -116,6 +116,7 @@ def test_incomplete_rows_count_only_the_kept_columns(importer):
     path = importer.file("a,b,y\n1,?,0\n?,2,1\n3,?,1\n")
     data = importer.read("table", path, "--label=y", "--keep=a", "--drop-incomplete", *RAW)
     assert data["train/features"].tolist() == [[1], [3]]
+    assert "set to the mean" not in importer.printed
 
 
 def test_a_text_alone_is_cut_into_rows_that_predict_each_next_character(importer):

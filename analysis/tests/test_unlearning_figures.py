@@ -81,23 +81,25 @@ def test_the_page_has_references_and_nothing_that_counts_the_leaver(stored):
     assert list(report.figures) == [
         "Accuracy on forgotten rows against cost",
         "Membership AUC against cost",
-        "Pooled accuracy against cost",
+        "Retained clients' pooled accuracy against cost",
         "Harm by client",
         "Paired differences",
+        "Accuracy by client",
         "Pooled accuracy by round",
         "Label skew by client",
     ]
-    assert not any("Tail" in text for row in report.rows for text in row)
-    headings, *rows = report.rows[:8]
+    assert not any(text.startswith("Client accuracy") for text in report.texts)
+    first = next(i for i, row in enumerate(report.rows) if "forgotten" in row)
+    headings, *rows = report.rows[first : first + 8]
     assert [row[0] for row in rows] == [*ARMS, "(original)", "(retrained)", "(noise floor)"]
     runs = [stored.runs[stored.runs.arm == arm] for arm in ARMS]
     expected = [own.forget_accuracy for own in runs]
     expected += [runs[0]["forget_accuracy" + end] for end in REFERENCES]
-    column = headings.index("Accuracy on forgotten rows (%)")
+    column = headings.index("forgotten")
     assert [row[column] for row in rows] == list(map(cell, expected))
-    headings, *rows = report.rows[8:14]
+    del rows[-3:-1]
     expected = [*(own.worst_drop_retrained for own in runs), runs[0].worst_drop_noise]
-    assert [row[headings.index("Worst drop (%)")] for row in rows] == list(map(cell, expected))
+    assert [row[headings.index("worst drop")] for row in rows] == list(map(cell, expected))
 
 
 def test_curves_mark_the_departure_and_keep_inserted_rounds(results):
@@ -119,12 +121,23 @@ def test_arms_that_forget_different_clients_keep_their_own_references(tmp_path):
     assert "Pooled accuracy by round" not in report.figures
 
 
-def test_a_study_without_the_audit_shows_only_accuracy(tmp_path):
+def test_a_study_without_the_audit_says_that_it_counts_the_leaver(tmp_path):
     more = {"seeds": 1, "forget": {"client": 0, "audited": False}, "evaluate": {"every": 0}}
     stored = program.run(tmp_path / "out", STUDY | more | {"compare": {"unlearn": ARMS[::2]}})
     report = Page(stored.folder)
-    assert list(report.figures) == ["Paired differences", "Label skew by client"]
-    assert report.rows[2] == ["continue", "1", f"{100 * stored.row('continue').accuracy:.2f}"]
+    assert list(report.figures) == [
+        "Paired differences",
+        "Accuracy by client",
+        "Label skew by client",
+    ]
+    assert report.rows[2][:3] == [
+        "continue",
+        "1",
+        f"{100 * stored.row('continue').client_mean:.2f}",
+    ]
+    assert any(
+        text.startswith("Caution: The first tables count the leaver") for text in report.texts
+    )
 
 
 def test_weights_come_from_the_parent_up_to_the_branch(stored, results):

@@ -6,14 +6,15 @@ import h5py
 import pandas as pd
 import program
 import pytest
+from reading import Page
 
 import fedtrial
-from fedtrial.report.page import write_report
 from fedtrial.results.version_1 import MEASURES
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*runs have not finished")
 
 RELEASED = {"runs", "rounds", "clients", "comparisons", "privacy"}
+LATER = ("balanced_", "macro_f1", "auc", "majority_", "retained_")
 KEYS = ["setting", "arm", "metric", "privacy_type", "attack_curve", "penalty", "attack_strength"]
 BASE = program.SMALL | {"seeds": 3, "model": "logistic", "evaluate": {"every": 0}}
 STUDIES = {
@@ -50,6 +51,10 @@ def test_derived_tables_are_the_programs(tmp_path, own_table):
     with h5py.File(shutil.copy(new.folder / "results.h5", tmp_path / "old.h5"), "r+") as file:
         for name in [*(set(file) - RELEASED), "comparisons/significant"]:
             del file[name]
+        for name in [name for name in file["runs"] if name.startswith(LATER)]:
+            del file["runs"][name]
+    summaries = new.tables["summaries"]
+    new.tables["summaries"] = summaries[~summaries.metric.str.startswith(LATER)]
     old = fedtrial.load(tmp_path / "old.h5")
     assert old.swept == new.swept
     assert set(new.tables) - set(old.tables) == {"verdicts"}
@@ -64,12 +69,15 @@ def test_derived_tables_are_the_programs(tmp_path, own_table):
 
 
 @pytest.mark.parametrize("suite", ["privacy", "incentives"])
-def test_a_released_file_gives_the_page_of_its_rebuilt_one(tmp_path, suite):
+def test_a_released_file_gives_the_figures_and_numbers_of_its_rebuilt_one(tmp_path, suite):
     folder = shutil.copytree(program.ROOT / "tests/formats/version-1" / suite, tmp_path / suite)
-    write_report(fedtrial.load(folder), tmp_path / "old.html")
+    old = Page(folder)
     program.fedtrial("report", folder)
-    write_report(fedtrial.load(folder), tmp_path / "new.html")
-    assert (tmp_path / "old.html").read_text() == (tmp_path / "new.html").read_text()
+    new = Page(folder)
+    assert old.figures == new.figures
+    assert any("`fedtrial report` adds the verdicts" in text for text in old.texts)
+    scores = new.rows[1][2:]
+    assert len(scores) > 3 and set(scores) <= {cell for row in old.rows for cell in row}
 
 
 def test_stored_verdicts_are_the_printed_ones(study):

@@ -21,10 +21,12 @@ void ft_say_progress(ft_document *document, const ft_collection *collection) {
             missing[kinds++] =
                 ft_format(document->arena, "%lld %s", counts[state], STATE_NAMES[state]);
     const long long total = collection->run_count;
-    if (kinds > 0)
+    if (kinds > 0) {
         FT_SAY(document, FT_BLOCK_NOTE, "Incomplete: %lld of %lld run%s finished. Missing: %s.",
                counts[FT_RUN_DONE] + counts[FT_RUN_DIVERGED], total, ft_plural(total),
                ft_join(document->arena, missing, kinds, ", "));
+        document->blocks[document->count - 1].role = FT_CAUTION;
+    }
     for (int64_t r = 0; r < collection->run_count; r++)
         if (collection->runs[r].damage)
             FT_SAY(document, FT_BLOCK_NOTE, "%s. Run the study again to recompute it.",

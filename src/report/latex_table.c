@@ -4,7 +4,7 @@
 #include "report/latex.h"
 
 // In points. Wider labels and headings are broken into lines.
-static const double GAP = 8, WIDEST_LABEL = 110, WIDEST_HEADING = 80, BOLD = 1.17;
+static const double GAP = 8, WIDEST_LABEL = 110, WIDEST_HEADING = 62, BOLD = 1.17;
 
 static bool is_bold(const char *cell) {
     return *cell == *FT_LATEX_BOLD;

@@ -9,6 +9,10 @@
 static const double IMBALANCE = 0.15;
 
 bool ft_is_imbalanced(const ft_analysis *analysis, const ft_setting_result *setting) {
+    // Runs of fedtrial 0.1.0 lack the other metrics, which would then be over fewer seeds.
+    for (int a = 0; a < analysis->manifest->arm_count; a++)
+        if (ft_over_seeds(&setting->arms[a], "majority_accuracy").n < setting->arms[a].done)
+            return false;
     for (int a = 0; a < analysis->manifest->arm_count; a++) {
         const ft_arm_result *arm = &setting->arms[a];
         const double even = 1 / ft_design_mean(arm, "scored_classes");

@@ -137,11 +137,18 @@ static void print_caption(ft_arena *arena, const ft_analysis *analysis, const ft
                           int number, FILE *out) {
     const ft_manifest *manifest = analysis->manifest;
     const bool can_tell = !ft_too_few_seeds(arena, manifest->seed_count, manifest->arm_count - 1);
-    const char *bold = !any_bold(table) ? ""
-                       : can_tell ? " Bold: the best, and those not clearly worse in paired tests "
-                                    "at the 5% level, after Holm's adjustment."
-                                  : " Bold: the best, and those not clearly worse. The seeds are "
-                                    "too few to tell any apart.";
+    const char *bold =
+        !any_bold(table) ? ""
+        : can_tell       ? ft_format(arena,
+                                     " Bold: the best, and those not clearly worse (paired tests%s, "
+                                           "Holm-adjusted, at the 5%% level).",
+                               analysis->settings->arms[manifest->arm_count - 1]
+                                       .versus[analysis->settings->judged.mean]
+                                       .covers_rows
+                                         ? " that allow for the choice of test rows in the main metric"
+                                         : " over seeds")
+                         : " Bold: the best, and those not clearly worse. The seeds are "
+                           "too few to tell any apart.";
     fputs("\\caption{\\protect\\raggedright", out);
     ft_latex_text(
         ft_printable(arena,
@@ -152,7 +159,7 @@ static void print_caption(ft_arena *arena, const ft_analysis *analysis, const ft
                                    : "One seed.",
                                bold, number > 1 ? " Continued." : "")),
         out);
-    fputs("}\n\\label{tab:", out);
+    fputs("}\n\\smallskip\n\\label{tab:", out);
     for (const char *at = *manifest->name ? manifest->name : "results"; *at; at++)
         fputc(isascii(*at) && isalnum(*at) ? tolower(*at) : '-', out);
     fprintf(out, number > 1 ? "-%d}\n" : "}\n", number);

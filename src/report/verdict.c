@@ -111,6 +111,14 @@ static void flag_levelling_down(ft_document *document, const ft_arm_result *arm)
                arm->name);
 }
 
+// Whether the choice of test rows alone leaves a margin as large as the difference.
+static bool needs_more_rows(const ft_comparison *comparison) {
+    const double difference = comparison->paired.mean_diff;
+    return pow(comparison->wide.high - difference, 2) -
+               pow(comparison->paired.ci_high - difference, 2) >
+           pow(difference, 2);
+}
+
 static void say_seeds_needed(ft_document *document, const ft_analysis *analysis,
                              const ft_setting_result *setting) {
     const int arms = analysis->manifest->arm_count, measure = setting->judged.tail;
@@ -118,8 +126,8 @@ static void say_seeds_needed(ft_document *document, const ft_analysis *analysis,
     int count = 0;
     for (int a = 1; a < arms; a++) {
         const ft_comparison *comparison = &setting->arms[a].versus[measure];
-        if (ft_is_significant(comparison) || isnan(comparison->paired.d_z) ||
-            setting->arms[a].doubt == FT_WITHHOLDS)
+        if (ft_is_significant(comparison) || needs_more_rows(comparison) ||
+            isnan(comparison->paired.d_z) || setting->arms[a].doubt == FT_WITHHOLDS)
             continue;
         const int needed = ft_seeds_needed(comparison->paired.d_z, arms - 1);
         if (needed > comparison->paired.n)

@@ -108,10 +108,13 @@ ft_status ft_folder_check(ft_arena *arena, ft_plan *plan, ft_error *error) {
     FT_TRY(ft_path_find(plan->folder, &kind, error));
     if (kind == FT_PATH_FILE)
         return FT_FAIL(error, FT_BAD_INPUT, "%s: not a folder", plan->folder);
+    // A replay that retrains keeps no stored parent, and may share a folder with a copy of it.
     const ft_parent *parent = &plan->study.parent;
     if (parent->name) {
-        FT_TRY(ft_path_find(ft_run_folder(arena, plan->folder, parent->name), &kind, error));
-        if (kind != FT_PATH_ABSENT)
+        const char *here = ft_run_folder(arena, plan->folder, parent->name);
+        FT_TRY(ft_path_find(here, &kind, error));
+        if (kind != FT_PATH_ABSENT &&
+            (plan->study.cells->variants->recipe.parent.name || ft_same_file(here, parent->folder)))
             return FT_FAIL(error, FT_BAD_INPUT,
                            "%s holds the run that is replayed; give the replay a folder of its own",
                            plan->folder);

@@ -91,10 +91,13 @@ static bool unlearns(const ft_arm_result *arm) {
 }
 
 void ft_judge_by_stayers(const ft_analysis *analysis, ft_setting_result *setting) {
-    bool any = false;
-    for (int a = 0; a < analysis->manifest->arm_count; a++)
-        any |= unlearns(&setting->arms[a]);
-    if (!any || !ft_judge_by(analysis, setting, "retained_", "retained_accuracy"))
+    bool any = false, all_have_it = true;
+    for (const ft_arm_result *arm = setting->arms;
+         arm < setting->arms + analysis->manifest->arm_count; arm++) {
+        any |= unlearns(arm);
+        all_have_it &= ft_over_seeds(arm, "retained_client_mean").n == arm->done;
+    }
+    if (!any || !all_have_it || !ft_judge_by(analysis, setting, "retained_", "retained_accuracy"))
         return;
     setting->judged.metric = "accuracy";
     setting->judged.caption = "Accuracy of the clients who stay,";
@@ -107,8 +110,8 @@ void ft_caution_of_unlearning(ft_review *review) {
         if (unlearns(arm) && !review->setting->judged.leaves_some_out)
             ft_raise_caution(
                 review, a, FT_WITHHOLDS,
-                "The first tables count the leaver, who is meant to lose, so there is no "
-                "verdict. It takes an audit of every arm by this version of fedtrial.");
+                "The first tables count the leaver, who is meant to lose, so there is no verdict. "
+                "A verdict needs every arm to be audited, by a fedtrial later than 0.1.0.");
         else if (ft_over_seeds(arm, "forget_accuracy_retrained").n > 1 &&
                  !telling_sign(review->arena, arm))
             ft_raise_caution(

@@ -35,7 +35,7 @@ def test_help_and_version():
         (["run", "a", "--time-limit", "soon"], "--time-limit takes a time"),
         (["run", "a", "--ranks-per-run", "0"], "--ranks-per-run takes a whole number"),
         (["report", "nowhere"], "not a study's folder"),
-        (["report", "a", "--format", "pdf"], "text, csv, markdown or latex"),
+        (["report", "a", "--format", "pdf"], "text, csv, markdown, latex or paper"),
         (["replay", "a"], "needs --from ROUND and --out DIR"),
         (["verify", "nowhere"], "no results or checkpoints"),
         (["list", "metod"], "did you mean 'method'?"),

@@ -103,7 +103,8 @@ def test_refusals(original, tmp_path, start, sets, message):
 
 def test_the_original_folder_is_refused(original):
     assert "folder of its own" in replay(original.run_folder(), 1, original.folder, status=2)
-    assert "DIR/runs/RUN" in replay(original.folder, 1, original.folder / "x", status=2)
+    assert "folder of its own" in replay(original.folder, 1, original.folder, status=2)
+    assert "DIR/runs/RUN" in replay(original.folder / "runs", 1, original.folder / "x", status=2)
 
 
 def test_stored_updates_add_up_to_the_stored_models(tmp_path):

@@ -69,7 +69,10 @@ def test_it_resumes(stored, copy, tmp_path):
     for row in resumed.runs.itertuples():
         ours, theirs = (each.model(row.arm, row.seed) for each in (resumed, fresh))
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
-    pd.testing.assert_frame_equal(resumed.clients, fresh.clients, rtol=1e-3, atol=1e-4)
+    columns = list(Results(stored).clients)  # finished runs get no later metric
+    pd.testing.assert_frame_equal(
+        resumed.clients[columns], fresh.clients[columns], rtol=1e-3, atol=1e-4
+    )
 
 
 def test_it_replays(copy, tmp_path):

@@ -1,5 +1,7 @@
 """The epsilons in the results, against plain accountants fed with what the run really did."""
 
+import re
+
 import numpy as np
 import pytest
 from arms import compare
@@ -214,5 +216,5 @@ def test_nothing_is_claimed_without_the_method_or_after_divergence(tmp_path, sec
         epsilons = rows.filter(like="epsilon")
         assert epsilons.isna().all(axis=None)
         assert ("epsilon_server" in epsilons) == ("train" in sections)
-    assert "eps" not in report(results)
+    assert not re.search(r"\b(eps|epsilon)\b", report(results))
     assert ("has no guarantee" in report(results)) == ("method" in sections)

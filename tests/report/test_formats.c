@@ -21,10 +21,10 @@ static void csv_is_tidy_and_exact(void **state) {
     assert_int_equal(lines, 1 + 2 * 11 + 1);
     assert_string_equal(rows[0], "setting,arm,metric,n,mean,std,baseline,n_pairs,n_diverged,"
                                  "mean_diff,ci_low,ci_high,p,p_holm,d_z,win_rate,ci_unpaired_low,"
-                                 "ci_unpaired_high");
+                                 "ci_unpaired_high,ci_rows_low,ci_rows_high");
     for (int row = 1; row < lines - 1; row++) {
         ft_split(*state, rows[row], ',', &fields);
-        assert_int_equal(fields, 18);
+        assert_int_equal(fields, 20);
     }
     const char **tail = ft_split(*state, rows[1 + 11 + 4], ',', &fields);
     const ft_table comparisons = results_table(&s, "comparisons");
@@ -44,6 +44,7 @@ static void labels_stay_text(void **state) {
         {FT_CSV, "-0.5", "\n,-0.5,loss,"},
         {FT_MARKDOWN, "a|<b>*c*\n[d]", "\n| a\\|\\<b\\>\\*c\\* \\[d\\] | 2 |"},
         {FT_MARKDOWN, "1. x", "\n- 1\\. x may hurt"},
+        {FT_LATEX, "μ=1 ą", "\n{$\\mu$=1 [U+0105]\\penalty200{}} & $2$ &"},
         {FT_LATEX, "[\\input{a_b}] 5%", "\n{[\\textbackslash{}input\\{a\\_b\\}] 5\\%} & $2$ &"},
         {FT_TEXT, "\033[2Ja\xff\xc2\x9b", "\n?[2Ja??  "},
         {FT_TEXT, "日本語", "\nbase        2  "},

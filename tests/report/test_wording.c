@@ -18,7 +18,7 @@ static void each_arm_gets_the_verdict_its_intervals_support(void **state) {
         write_run(&s, 0, 6, seed, (outcome){.tail = seed < 2 ? -0.001 : 0.02, .rest = 0.01});
     }
     const char *words = words_of(&s);
-    assert_contains(words, "good 8 67.30 (2.45) 47.50 (2.45) 47.50 (2.45) 0.9589 0.0");
+    assert_contains(words, "good 8 67.30 (2.45) 47.50 (2.45) 0.9589 0.0");
     assert_contains(words, "good +1.30 [+1.30, +1.30]* +4.00 [+4.00, +4.00]*");
     assert_contains(words, "good helps the tail without hurting the mean.");
     assert_contains(words, "trade helps the tail, but lowers the mean.");
@@ -58,7 +58,7 @@ static void settings_are_counted_as_wins_ties_and_losses(void **state) {
         write_arm(&s, setting, 1, outcomes[setting]);
     }
     write_run(&s, 4, 1, 0, (outcome){.diverged_round = 1});
-    assert_contains(words_of(&s), "(divergence) a 1 / 1 / 2 2 / 1 / 1 2 / 1 / 1 1 ");
+    assert_contains(words_of(&s), "(divergence) a 1 / 1 / 2 2 / 1 / 1 1 ");
 }
 
 static void regression_is_judged_by_loss(void **state) {
@@ -76,11 +76,11 @@ static void one_arm_or_one_seed_claims_nothing(void **state) {
     write_arm(&s, 0, 0, (outcome){0});
     write_arm(&s, 0, 1, (outcome){.tail = 0.03});
     const char *words = words_of(&s);
-    assert_contains(words, "no verdict): arm mean tail worst a +0.30 +3.00 +3.00 ");
+    assert_contains(words, "no verdict): arm mean tail a +0.30 +3.00 ");
     assert_null(strstr(words, "help"));
     s.manifest.arm_count = 1;
     words = words_of(&s);
-    assert_contains(words, "base 1 62.50 40.00 40.00 0.9498");
+    assert_contains(words, "base 1 62.50 40.00 0.9498");
     assert_true(!strstr(words, "Paired") && !strstr(words, "Too few") && !strstr(words, "harmed"));
 }
 

@@ -9,7 +9,6 @@ import h5py
 import numpy as np
 import pytest
 from program import fedtrial, run
-from scipy import stats
 from studies import blobs, labelled, write_data
 
 COUNTS = [[9, 9, 0], [8, 7, 12], [12, 5, 0], [4, 11, 0]]
@@ -42,35 +41,34 @@ def report(folder, form):
 
 def markdown_table(folder):
     """The headings, then the rows, as a reader sees them."""
-    lines = report(folder, "markdown").split("Unlearning, mean")[1].split("\n\n")[1].splitlines()
+    lines = report(folder, "markdown").split("Unlearning, with")[1].split("\n\n")[1].splitlines()
     cells = [re.findall(r" ((?:\\.|[^|\\])*) \|", line) for line in (lines[0], *lines[2:])]
     assert not any(re.search(r"(?<!\\)[_<>$&#\[]", line) for line in lines)
     return [[re.sub(r"\\(.)", r"\1", cell) for cell in row] for row in cells]
 
 
-def cell(values, scale, decimals, interval=False):
-    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) * scale
-    return f"{values.mean() * scale:.{decimals}f}" + interval * f" ({margin:.{decimals}f})"
+def cell(values, scale, decimals, deviation=False):
+    spread = f" ({values.std() * scale:.{decimals}f})"
+    return f"{values.mean() * scale:.{decimals}f}" + deviation * spread
 
 
 def test_every_cell(results):
     levels = ("", "_original", "_retrained", "_noise")
     own, change = ("", None, None, None), ("_retrained", None, None, "_noise")
     columns = {
-        "test": ("accuracy", levels, 100, 1),
-        "norm.": ("normalised_accuracy", own, 1, 3),
-        "forgotten": ("forget_accuracy", levels, 100, 1, True),
-        "class": ("lost_class_accuracy", levels, 100, 1, True),
-        "AUC": ("membership_auc", levels, 1, 3, True),
+        "retained": ("retained_accuracy", levels, 100, 2),
+        "forgotten": ("forget_accuracy", levels, 100, 2, True),
+        "class": ("lost_class_accuracy", levels, 100, 2, True),
+        "membership": ("membership_auc", levels, 1, 3, True),
         "U-LiRA": ("lira_auc", ("", "_original", None, None), 1, 3, True),
         "control": ("lira_auc_retrained", own, 1, 3),
-        "worst drop": ("worst_drop", change, 100, 1, True),
-        "harmed": ("harmed", change, 100, 0),
+        "worst drop": ("worst_drop", change, 100, 2, True),
+        "worse off": ("harmed", change, 100, 1),
     }
     for name in sorted(GROUPS):
         shown = name.replace("\n", " ").replace("\x1b", "?")
         for gap in ("parity", "odds"):
-            columns[f"{shown} {gap}"] = (f"{name}.{gap}_gap", levels, 100, 1)
+            columns[f"{shown} {gap}"] = (f"{name}.{gap}_gap", levels, 100, 2)
     columns["cost"] = ("cost", own, 1, 2)
     first, second = ARMS
     lines = [(first, first, 0), (second, second, 0), ("(original)", first, 1)]
@@ -87,7 +85,7 @@ def test_every_cell(results):
 
 
 def test_text_has_the_same_cells_in_line(results):
-    table = report(results.folder, "text").split("Unlearning, mean")[1].split("\n\n")[0]
+    table = report(results.folder, "text").split("Unlearning, with")[1].split("\n\n")[0]
     lines = table.splitlines()[1:]
     expected = " ".join(cell for row in markdown_table(results.folder) for cell in row)
     assert " ".join(lines).split() == expected.split()
@@ -95,15 +93,17 @@ def test_text_has_the_same_cells_in_line(results):
 
 
 def test_latex_keeps_names_as_text(results):
-    table = report(results.folder, "latex").split("Unlearning, mean")[1].split("\\hline\n")
-    assert (
-        "x\\_y\\textbar{}\\textbackslash{}input\\{z\\}\\&\\textless{}b\\textgreater{} odds"
-        in table[1]
-    )
-    assert "=é ?[2J\\# parity" in table[1]
-    assert table[2].startswith("{a\\textbar{}b\\_\\$c} & $")
-    for line in (table[1] + table[2]).splitlines():
-        assert len(re.findall(r"(?<!\\)&", line)) == 14 and not re.search(r"(?<!\\)[%#_]", line)
+    text = report(results.folder, "latex").split("Unlearning, with")[1]
+    text = re.sub(r"\\(allowbreak|penalty200)\{\}", "", text)
+    assert r"x\_y\textbar{}\textbackslash{}input\{z\}\&\textless{}b\textgreater{} odds" in text
+    assert "=é ?[2J\\# parity" in text
+    assert "\n{a\\textbar{}b\\_\\$c} & $" in text
+    pieces = re.findall(r"l\*\{(\d+)\}.*?\n(.*?)\\end\{tabular\}", text, re.DOTALL)
+    assert len(pieces) > 1 and sum(int(columns) for columns, _ in pieces) >= 13
+    for columns, body in pieces:
+        for line in body.replace("\\hline\n", "").splitlines():
+            assert len(re.findall(r"(?<!\\)&", line)) == int(columns)
+            assert not re.search(r"(?<!\\)[%#_]", line)
 
 
 def test_csv_keeps_labels_as_text(results):
@@ -119,8 +119,8 @@ def test_a_mean_over_fewer_seeds_says_so(results, tmp_path):
     assert "fewer seeds" not in report(results.folder, "markdown")
     shutil.copytree(results.folder, tmp_path / "out")
     with h5py.File(tmp_path / "out" / "runs" / results.runs.run[0] / "run.h5", "r+") as file:
-        file["summary/accuracy_original"][0] = file["summary/cost"][0] = np.nan
-    assert re.search(r"Over fewer seeds.*: test, cost\.", report(tmp_path / "out", "markdown"))
+        file["summary/retained_accuracy_original"][0] = file["summary/cost"][0] = np.nan
+    assert re.search(r"Over fewer seeds.*: retained, cost\.", report(tmp_path / "out", "markdown"))
 
 
 def test_arms_with_other_references_get_their_own_rows(tmp_path):
