@@ -37,7 +37,9 @@ def draw(rng: np.random.Generator, sizes: list[int]) -> tuple[NDArray[Any], ...]
 def trial(folder: Path, number: int, sizes: list[int], seeds: range, arms: int) -> Any:
     x, y, clients = draw(np.random.default_rng(0), TRAIN)
     test = draw(np.random.default_rng(1 + number), sizes)
-    named = dict(zip(("test_features", "test_labels", "test_clients"), test, strict=True))
+    named: dict[str, Any] = dict(
+        zip(("test_features", "test_labels", "test_clients"), test, strict=True)
+    )
     fedtrial.save_dataset(folder / "data.h5", x, y, clients=clients, **named)
     study = {
         "seeds": list(seeds),

@@ -14,9 +14,4 @@ typedef struct {
 ft_status ft_read_client_names(ft_arena *arena, const ft_choice *data, ft_client_names *names,
                                ft_error *error);
 
-// Sets `number` to the partition's number for the client that `name` names.
-ft_status ft_number_of_client(ft_arena *arena, const ft_client_names *names,
-                              const ft_choice *partition, const ft_node *name, int64_t *number,
-                              ft_error *error);
-
 #endif

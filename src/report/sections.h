@@ -29,7 +29,7 @@ const char *ft_moments_text(ft_arena *arena, const ft_measure *measure, ft_momen
 
 // Adds such a column for each arm of a table that starts at the first.
 void ft_add_means(ft_table *table, const ft_analysis *analysis, const ft_setting_result *setting,
-                  int measure, const char *heading);
+                  int id, const char *heading);
 
 // Whether the report marks a difference with *, and whether a verdict may rest on it.
 bool ft_is_marked(const ft_arm_result *arm, int measure);

@@ -31,13 +31,13 @@ struct ft_scorer {
 };
 
 static void fill_chances(ft_scorer *scorer, int64_t row, const float *logits, int width) {
-    const float pair[] = {0, logits[0]};
-    logits = width == 1 ? pair : logits;
-    double top = logits[0], total = 0, *chances = scorer->chances + row;
-    for (int c = 1; c < scorer->classes; c++)
-        top = fmax(top, logits[c]);
+    double top = -INFINITY, total = 0, *chances = scorer->chances + row;
+    for (int c = 0; c < scorer->classes; c++) {
+        chances[c * scorer->count] = width > 1 ? logits[c] : (float)c * logits[0];
+        top = fmax(top, chances[c * scorer->count]);
+    }
     for (int c = 0; c < scorer->classes; c++)
-        total += chances[c * scorer->count] = ft_exp(logits[c] - top);
+        total += chances[c * scorer->count] = ft_exp(chances[c * scorer->count] - top);
     for (int c = 0; c < scorer->classes; c++)
         chances[c * scorer->count] /= total;
 }

@@ -20,9 +20,8 @@ static suffixes LEVEL = {"", "_original", "_retrained", "_noise"},
 
 typedef struct {
     const char *name, *heading;
-    bool percent;
+    bool percent, has_deviation;
     int decimals;
-    bool has_deviation;
     const char *const *suffixes;
     const char *meaning;
 } column;
@@ -31,44 +30,44 @@ typedef struct {
 static const column RETAINED = {"retained_accuracy",
                                 "retained",
                                 true,
-                                2,
                                 false,
+                                2,
                                 LEVEL,
                                 "retained: pooled accuracy of the clients who stay."},
                     TEST = {"accuracy",
                             "test",
                             true,
-                            2,
                             false,
+                            2,
                             LEVEL,
                             "test: pooled accuracy of all clients, the leaver too."};
 
 static const column BEFORE_GROUPS[] = {
-    {"forget_accuracy", "forgotten", true, 2, true, LEVEL,
+    {"forget_accuracy", "forgotten", true, true, 2, LEVEL,
      "forgotten: accuracy on the rows that left."},
-    {"lost_class_accuracy", "class", true, 2, true, LEVEL,
+    {"lost_class_accuracy", "class", true, true, 2, LEVEL,
      "class: accuracy on the test rows of a class that left."},
-    {"backdoor_success", "backdoor", true, 2, true, LEVEL,
+    {"backdoor_success", "backdoor", true, true, 2, LEVEL,
      "backdoor: how often its trigger works."},
-    {"membership_auc", "membership", false, 3, true, LEVEL,
+    {"membership_auc", "membership", false, true, 3, LEVEL,
      "membership: the AUC of an attack that tells the rows that left from test rows. Compare it "
      "with "
      "the retrained model's, which never saw either, and not with 0.5."},
-    {"lira_auc", "U-LiRA", false, 3, true, ATTACK,
+    {"lira_auc", "U-LiRA", false, true, 3, ATTACK,
      "U-LiRA: the AUC of such an attack with shadow models."},
-    {"lira_auc", "control", false, 3, false, CONTROL,
+    {"lira_auc", "control", false, false, 3, CONTROL,
      "control: the arm's U-LiRA attack on the retrained model."},
-    {"worst_drop", "worst drop", true, 2, true, CHANGE,
+    {"worst_drop", "worst drop", true, true, 2, CHANGE,
      "worst drop: the most points that a client who stays loses against the retrained model."},
-    {"harmed", "worse off", true, 1, false, CHANGE,
+    {"harmed", "worse off", true, false, 1, CHANGE,
      "worse off: the percent of those who stay that lose any against the retrained model."},
 };
 
 static const column COST = {"cost",
                             "cost",
                             false,
-                            2,
                             false,
+                            2,
                             LEVEL,
                             "cost: gradients over retraining's, up to the departure."};
 
@@ -169,7 +168,7 @@ static void add_group_columns(audit_table *audit, const ft_table *summary) {
             add_column(audit, &(column){name,
                                         ft_format(audit->arena, "%.*s %.*s", (int)(dot - name),
                                                   name, (int)strcspn(dot + 1, "_"), dot + 1),
-                                        true, 2, false, LEVEL,
+                                        true, false, 2, LEVEL,
                                         "parity, odds: gaps between groups, in points."});
     }
 }

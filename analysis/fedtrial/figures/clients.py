@@ -69,7 +69,7 @@ def by_client(results: Results, metric: str | None = None) -> Figure:
     clients = clients.assign(name=names.where(names != "", numbers))
     order = list(clients["name"].unique())
     has_majority = column == "accuracy" and has_values(clients, "majority_accuracy")
-    majority: dict[str, Any] = {"marker": "|", "markersize": 15, "color": GREY, "linestyle": ""}
+    majority: dict[str, Any] = {"marker": "|", "color": GREY, "linestyle": ""}
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
         for position, own in by_arm(results, rows):
@@ -80,11 +80,11 @@ def by_client(results: Results, metric: str | None = None) -> Figure:
             axes.plot(seeds["mean"], y, **style)
         if has_majority:
             shares = 100 * rows.groupby("name")["majority_accuracy"].mean()
-            axes.plot(shares, shares.index.map(order.index), **majority)
+            axes.plot(shares, shares.index.map(order.index), **majority, markersize=15)
 
     legend = arm_legend(results, linestyle="")
     if has_majority:
-        legend["(majority class)"] = Line2D([], [], **majority | {"markersize": 8})
+        legend["(majority class)"] = Line2D([], [], **majority, markersize=8)
     frame = Frame(
         f"{shown.of_client} by client",
         "A mark is the mean over seeds, and its line spans the lowest and the highest seed."

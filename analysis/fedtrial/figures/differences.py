@@ -49,8 +49,8 @@ def paired_differences(results: Results, metrics: str | Sequence[str] | None = N
             y = own["arm"].map(arms.index).astype(float) + 0.8 * ((index + 0.5) / len(names) - 0.5)
             x, low, high = (own[c] * shown[index].scale for c in ("mean_diff", "ci_low", "ci_high"))
             if has_values(own, "ci_rows_low"):
-                ends = (own[c] * shown[index].scale for c in ("ci_rows_low", "ci_rows_high"))
-                axes.hlines(y, *ends, color=style["color"], linewidth=3.5, alpha=0.22)
+                left, right = (own[c] * shown[index].scale for c in ("ci_rows_low", "ci_rows_high"))
+                axes.hlines(y, left, right, color=style["color"], linewidth=3.5, alpha=0.22)
             axes.hlines(y, low, high, color=style["color"], linewidth=1)
             marked = own["significant"] == 1
             axes.plot(x[marked], y[marked], **style, markersize=4)

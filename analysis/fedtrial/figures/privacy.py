@@ -106,7 +106,8 @@ def accuracy_against_epsilon(results: Results, observer: str = "server") -> Figu
         f"{shown.of_client} and ε, against {OBSERVERS[observer]}",
         "Every arm is scored on all clients. A mark stands at the largest ε of any client on any "
         "seed, and at the mean over seeds. Its upright line spans the lowest and the highest seed. "
-        "A level line is an arm that is not private.",
+        "A level line is an arm that is not private. Private methods ignore clients' sizes, so "
+        "that line is comparable only under train.weighting: uniform, or with equal sizes.",
         f"ε against {OBSERVERS[observer]}",
         shown.client_axis,
         legend=legend,

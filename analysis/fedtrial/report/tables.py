@@ -44,7 +44,7 @@ def _spread(row: dict[Any, Any], metric: Metric) -> str:
 
 def _difference(row: dict[Any, Any], metric: Metric) -> str:
     mean, low, high = (_number(row[x], metric, "+") for x in ("mean_diff", "ci_low", "ci_high"))
-    return mean + f" [{low}, {high}]" * (low != "-") + "*" * row["significant"]
+    return mean + f" [{low}, {high}]" * (low != "-") + "*" * int(row["significant"])
 
 
 def _setting_blocks(results: Results) -> Iterator[Block]:

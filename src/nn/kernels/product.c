@@ -47,7 +47,7 @@ INLINE void pool_tile(const tile *t, const ft_product *p, int row, int column) {
 
 INLINE void finish_tile(tile *t, const ft_product *p, int row, int column) {
     float *c[TALL];
-    FOR_UNROLLED (m, t->height) {
+    FOR_UNROLLED (m, TALL) {
         const size_t own = row + FT_MIN(m, t->rows - 1);
         c[m] = p->c + (p->c_rows ? (size_t)p->c_rows[own] : own * p->c_pitch) + column;
     }
