@@ -13,6 +13,9 @@ void ft_latex_text(const char *text, FILE *out);
 // An estimate, a little too large, of its width at \small.
 double ft_latex_text_width(const char *text);
 
+// That width, or if it is more than `wanted`, the nearest into which the text can be broken.
+double ft_latex_wrapped_width(const char *text, double wanted);
+
 // How many rows from `first` on, and before `end`, fit a page's height; at least one.
 int64_t ft_latex_fitting_rows(const ft_table *table, int64_t first, int64_t end);
 

@@ -37,7 +37,7 @@ static double cells_width(const ft_table *table, int column) {
 
 static double column_width(const ft_table *table, int column) {
     return fmax(cells_width(table, column),
-                fmin(ft_latex_text_width(table->columns[column].name), WIDEST_HEADING));
+                ft_latex_wrapped_width(table->columns[column].name, WIDEST_HEADING));
 }
 
 int64_t ft_latex_fitting_rows(const ft_table *table, int64_t first, int64_t end) {
@@ -55,8 +55,8 @@ int64_t ft_latex_fitting_rows(const ft_table *table, int64_t first, int64_t end)
 ft_latex_piece ft_latex_fit(const ft_table *table, int first) {
     double labels = ft_latex_text_width(table->columns[0].name);
     for (int64_t row = 0; row < table->rows; row++)
-        labels = fmax(labels, ft_latex_text_width(table->columns[0].texts[row]));
-    ft_latex_piece piece = {first, first, fmin(labels, WIDEST_LABEL), fmin(labels, WIDEST_LABEL)};
+        labels = fmax(labels, ft_latex_wrapped_width(table->columns[0].texts[row], WIDEST_LABEL));
+    ft_latex_piece piece = {first, first, labels, labels};
     while (
         piece.end < table->count &&
         (piece.end == first || piece.width + GAP + column_width(table, piece.end) <= FT_LATEX_PAGE))

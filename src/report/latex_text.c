@@ -1,5 +1,6 @@
 // Characters are read in the thread's locale, which ft_report sets to UTF-8.
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -134,4 +135,20 @@ double ft_latex_text_width(const char *text) {
         width += character_width(character);
     }
     return width;
+}
+
+double ft_latex_wrapped_width(const char *text, double wanted) {
+    ft_arena *arena = ft_arena_create();
+    int count = 0;
+    const char **words = ft_split(arena, text, ' ', &count);
+    for (int i = 0; i < count; i++) {
+        const bool is_broken = strlen(words[i]) > 2 * (size_t)LONGEST_UNBROKEN;
+        // At worst, a piece is of the widest letters, and ends in a code point.
+        const double piece =
+            is_broken ? (LONGEST_UNBROKEN - 1) * character_width('W') + character_width(WCHAR_MAX)
+                      : INFINITY;
+        wanted = fmax(wanted, fmin(ft_latex_text_width(words[i]), piece));
+    }
+    ft_arena_destroy(arena);
+    return fmin(ft_latex_text_width(text), wanted);
 }
