@@ -34,7 +34,7 @@ static void fill_chances(ft_scorer *scorer, int64_t row, const float *logits, in
     double top = -INFINITY, total = 0, *chances = scorer->chances + row;
     for (int c = 0; c < scorer->classes; c++) {
         chances[c * scorer->count] = width > 1 ? logits[c] : (float)c * logits[0];
-        top = fmax(top, chances[c * scorer->count]);
+        top = FT_MAX(top, chances[c * scorer->count]); // fmax here crashes GCC 12 for Arm
     }
     for (int c = 0; c < scorer->classes; c++)
         total += chances[c * scorer->count] = ft_exp(chances[c * scorer->count] - top);
