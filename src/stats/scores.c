@@ -21,7 +21,10 @@ struct ft_scorer {
     const ft_scored_row *rows;
     int64_t count;
     int classes;
-    double *chances; // one class's for all rows, then the next class's
+    ft_arena *arena;
+    const float *logits;
+    int width;
+    double *chances; // made for the first AUC: one class's for all rows, then the next class's
 
     // Of the rows being scored. The list of classes keeps the cost from growing with all classes.
     class_counts *counts;
@@ -42,17 +45,25 @@ static void fill_chances(ft_scorer *scorer, int64_t row, const float *logits, in
         chances[c * scorer->count] /= total;
 }
 
+static void prepare_ranking(ft_scorer *scorer) {
+    const int64_t cells = scorer->count * scorer->classes;
+    scorer->chances = FT_NEW(scorer->arena, double, cells);
+    scorer->positives = FT_NEW(scorer->arena, positive, scorer->count + 1);
+    for (int64_t row = 0; row < scorer->count; row++)
+        fill_chances(scorer, row, scorer->logits + row * scorer->width, scorer->width);
+}
+
 ft_scorer *ft_scorer_create(ft_arena *arena, const ft_scored_row *rows, int64_t count, int classes,
                             const float *logits, int width) {
     ft_scorer *scorer = FT_NEW(arena, ft_scorer, 1);
-    *scorer = (ft_scorer){rows, count, classes, .counts = FT_NEW(arena, class_counts, classes),
+    *scorer = (ft_scorer){rows,
+                          count,
+                          classes,
+                          arena,
+                          logits,
+                          width,
+                          .counts = FT_NEW(arena, class_counts, classes),
                           .seen = FT_NEW(arena, int32_t, classes)};
-    if (!logits)
-        return scorer;
-    scorer->chances = FT_NEW(arena, double, count *classes);
-    scorer->positives = FT_NEW(arena, positive, count + 1);
-    for (int64_t row = 0; row < count; row++)
-        fill_chances(scorer, row, logits + row * width, width);
     return scorer;
 }
 
@@ -110,6 +121,8 @@ static int by_chance(const void *a, const void *b) {
 // The share of the pairs of a row of the class and another row that are ranked rightly. Ties count
 // half.
 static double area_under_curve(ft_scorer *scorer, int32_t class, sample rows, int64_t total) {
+    if (!scorer->chances)
+        prepare_ranking(scorer);
     const double *chances = scorer->chances + class * scorer->count;
     positive *sorted = scorer->positives;
     int64_t count = 0;
@@ -156,7 +169,7 @@ double ft_score_of(ft_scorer *scorer, ft_score_kind kind, int64_t first, int64_t
             sum += 2 * (double)own.hits / (double)(own.rows + own.predicted), terms++;
         else if (kind == FT_SCORE_BALANCED_ACCURACY && own.rows > 0)
             sum += (double)own.hits / (double)own.rows, terms++;
-        else if (kind == FT_SCORE_AUC && scorer->chances && own.rows > 0 && own.rows < total &&
+        else if (kind == FT_SCORE_AUC && scorer->logits && own.rows > 0 && own.rows < total &&
                  (scorer->classes > 2 || class == 1))
             sum += area_under_curve(scorer, class, rows, total), terms++;
     }

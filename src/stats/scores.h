@@ -35,7 +35,7 @@ typedef struct {
 typedef struct ft_scorer ft_scorer;
 
 // `logits` has `width` numbers for each row, and may be NULL: then there is no AUC. A width of 1 is
-// the logit of the second of two classes.
+// the logit of the second of two classes. The rows and the logits must outlast the scorer.
 ft_scorer *ft_scorer_create(ft_arena *arena, const ft_scored_row *rows, int64_t count, int classes,
                             const float *logits, int width);
 
