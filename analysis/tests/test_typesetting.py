@@ -16,7 +16,6 @@ from fedtrial.cli import main
 
 LONG = "a_very_long_label(with=many,options=0.001)" + "W" * 30 + " and some more words"
 LABELS = ["μ=0.01 é ą 日本", LONG, '$\\evil{#&%} ^~<|>` -- "x"']
-IMAGES = {"data": {"name": "synthetic", "samples": 400, "classes": 3}, "model": "logistic"}
 
 
 def needs(tool):

@@ -128,9 +128,9 @@ static void add_rewards(const curve_section *at, double smallest) {
         }
         cells[best] = ft_format(at->arena, "%+.3g*", most);
     }
-    FT_SAY(at->document, FT_BLOCK_PARAGRAPH,
-           "An attacker's reward less an honest player's, where * marks the best strength:");
-    ft_document_add(at->document, (ft_block){.type = FT_BLOCK_TABLE, .table = table});
+    ft_show_table(at->document,
+                  "An attacker's reward less an honest player's, where * marks the best strength",
+                  table);
 }
 
 static bool weakest_attack_sets_penalty(const ft_reward_curve *curve, double smallest) {

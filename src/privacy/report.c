@@ -218,11 +218,10 @@ static bool show_relation(ft_document *document, const ft_manifest *manifest,
     }
     if (count == 0)
         return false;
-    FT_SAY(document, FT_BLOCK_PARAGRAPH,
-           "Privacy by type of client, with the mean (standard deviation) over seeds, where %s:",
-           relations[relation].meaning);
-    ft_document_add(document, (ft_block){.type = FT_BLOCK_TABLE,
-                                         .table = table_of(arena, rows, count, setting->by_loss)});
+    const char *caption = ft_format(
+        arena, "Privacy by type of client, with the mean (standard deviation) over seeds, where %s",
+        relations[relation].meaning);
+    ft_show_table(document, caption, table_of(arena, rows, count, setting->by_loss));
     for (int i = 0; i < count; i++)
         if (rows[i].delta < NOISE_TAIL) {
             FT_SAY(document, FT_BLOCK_NOTE,

@@ -63,8 +63,7 @@ ft_table ft_document_table(const ft_document *document) {
     return table;
 }
 
-// The first character's bytes. One that is not valid counts as a byte, and as a control character.
-static size_t decode(const char *text, wchar_t *character) {
+size_t ft_decode_character(const char *text, wchar_t *character) {
     mbstate_t state = {0};
     const size_t bytes = mbrtowc(character, text, strnlen(text, 4), &state);
     if (bytes <= 4)
@@ -83,7 +82,7 @@ const char *ft_printable(ft_arena *arena, const char *text) {
     char *clean = FT_NEW(arena, char, strlen(text) + 1), *end = clean;
     while (*text) {
         wchar_t character = 0;
-        const size_t bytes = decode(text, &character);
+        const size_t bytes = ft_decode_character(text, &character);
         if (iswcntrl((wint_t)character) || sets_direction(character))
             *end++ = iswspace((wint_t)character) ? ' ' : '?';
         else
@@ -95,7 +94,7 @@ const char *ft_printable(ft_arena *arena, const char *text) {
 
 static int next_width(const char *text, size_t *at) {
     wchar_t character = 0;
-    *at += decode(text + *at, &character);
+    *at += ft_decode_character(text + *at, &character);
     const int width = wcwidth(character);
     return width < 0 ? 1 : width;
 }

@@ -51,6 +51,9 @@ void ft_explain(ft_document *document, const char *text);
 // follows for each of its rows, with tabs between the cells.
 ft_table ft_document_table(const ft_document *document);
 
+// The first character's bytes. One that is not valid counts as a byte, and as a control character.
+size_t ft_decode_character(const char *text, wchar_t *character);
+
 // Replaces whatever could steer a terminal or break a line, and bytes that are not UTF-8.
 const char *ft_printable(ft_arena *arena, const char *text);
 

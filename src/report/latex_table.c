@@ -10,6 +10,8 @@ static bool is_bold(const char *cell) {
     return *cell == *FT_LATEX_BOLD;
 }
 
+// Of the cells that the program writes, "nan", "inf" and words have one of these letters. A number
+// has none.
 static bool is_word(const char *cell) {
     return strpbrk(cell, "adinv") != NULL;
 }

@@ -1,7 +1,6 @@
 // Characters are read in the thread's locale, which ft_report sets to UTF-8.
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -73,12 +72,6 @@ static bool can_set(wchar_t character) {
            is_latin(character);
 }
 
-static size_t decode(const char *text, wchar_t *character) {
-    const int bytes = mbtowc(character, text, strnlen(text, 4));
-    *character = bytes > 0 ? *character : '?';
-    return bytes > 0 ? (size_t)bytes : 1;
-}
-
 static void print_character(wchar_t character, const char *text, size_t bytes, FILE *out) {
     const char *greek = greek_name(character);
     if (!can_set(character))
@@ -101,7 +94,7 @@ void ft_latex_text(const char *text, FILE *out) {
     bool is_long = false;
     for (int unbroken = 0; *text;) {
         wchar_t character = 0;
-        const size_t bytes = decode(text, &character);
+        const size_t bytes = ft_decode_character(text, &character);
         is_long =
             character != ' ' &&
             (is_long || strcspn(text, " ") > 2 * (size_t)LONGEST_UNBROKEN || !can_set(character));
@@ -131,7 +124,7 @@ double ft_latex_text_width(const char *text) {
     double width = 0;
     while (*text) {
         wchar_t character = 0;
-        text += decode(text, &character);
+        text += ft_decode_character(text, &character);
         width += character_width(character);
     }
     return width;

@@ -133,22 +133,25 @@ static bool any_bold(const ft_table *table) {
     return false;
 }
 
+static const char *meaning_of_bold(ft_arena *arena, const ft_analysis *analysis) {
+    const ft_manifest *manifest = analysis->manifest;
+    if (ft_too_few_seeds(arena, manifest->seed_count, manifest->arm_count - 1))
+        return " Bold: the best, and those not clearly worse. The seeds are too few to tell any "
+               "apart.";
+    const ft_setting_result *first = analysis->settings;
+    const bool covers_rows =
+        first->arms[manifest->arm_count - 1].versus[first->judged.mean].covers_rows;
+    return ft_format(arena,
+                     " Bold: the best, and those not clearly worse (paired tests %s, "
+                     "Holm-adjusted, at the 5%% level).",
+                     covers_rows ? "that allow for the choice of test rows in the main metric"
+                                 : "over seeds");
+}
+
 static void print_caption(ft_arena *arena, const ft_analysis *analysis, const ft_table *table,
                           int number, FILE *out) {
     const ft_manifest *manifest = analysis->manifest;
-    const bool can_tell = !ft_too_few_seeds(arena, manifest->seed_count, manifest->arm_count - 1);
-    const char *bold =
-        !any_bold(table) ? ""
-        : can_tell       ? ft_format(arena,
-                                     " Bold: the best, and those not clearly worse (paired tests%s, "
-                                           "Holm-adjusted, at the 5%% level).",
-                               analysis->settings->arms[manifest->arm_count - 1]
-                                       .versus[analysis->settings->judged.mean]
-                                       .covers_rows
-                                         ? " that allow for the choice of test rows in the main metric"
-                                         : " over seeds")
-                         : " Bold: the best, and those not clearly worse. The seeds are "
-                           "too few to tell any apart.";
+    const char *bold = any_bold(table) ? meaning_of_bold(arena, analysis) : "";
     fputs("\\caption{\\protect\\raggedright", out);
     ft_latex_text(
         ft_printable(arena,

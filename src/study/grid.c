@@ -303,8 +303,10 @@ static const char *edges_of_point(const grid *g) {
             continue;
         bool has_lower = false, has_higher = false;
         for (int k = 0; k < axis->count; k++)
-            if (ft_parse_real(axis->names[k], &other))
-                has_lower |= other<own, has_higher |= other> own;
+            if (ft_parse_real(axis->names[k], &other)) {
+                has_lower |= other < own;
+                has_higher |= other > own;
+            }
         if (has_lower != has_higher)
             edges = ft_format(g->arena, "%s%s%s=%s", edges ? edges : "", edges ? " and " : "",
                               axis->key.name, axis->names[g->selected[i]]);

@@ -182,9 +182,3 @@ ft_status ft_study_read_source(ft_arena *arena, const ft_node *root, const char 
 ft_status ft_study_expand(ft_arena *arena, ft_study *study, ft_error *error) {
     return expand(arena, study, 0, error);
 }
-
-ft_status ft_study_read(ft_arena *arena, const ft_node *root, const char *const *sets, int count,
-                        ft_study *study, ft_error *error) {
-    FT_TRY(ft_study_read_source(arena, root, sets, count, study, error));
-    return ft_study_expand(arena, study, error);
-}

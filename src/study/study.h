@@ -4,14 +4,11 @@
 
 #include "study/grid.h"
 
-// Reads a study from its tree, with the command line's "KEY=VALUE" changes. It opens no data, but
-// to look up clients' names.
-ft_status ft_study_read(ft_arena *arena, const ft_node *root, const char *const *sets, int count,
-                        ft_study *study, ft_error *error);
-
-// The same in two steps.
+// Starts a study from its tree, with the command line's "KEY=VALUE" changes.
 ft_status ft_study_read_source(ft_arena *arena, const ft_node *root, const char *const *sets,
                                int count, ft_study *study, ft_error *error);
+
+// Fills in the rest from the study's source. It opens no data, but to look up clients' names.
 ft_status ft_study_expand(ft_arena *arena, ft_study *study, ft_error *error);
 
 // What a stored run ran. Refuses one that this program would compute in another way.

@@ -51,8 +51,7 @@ static const column BEFORE_GROUPS[] = {
      "backdoor: how often its trigger works."},
     {"membership_auc", "membership", false, true, 3, LEVEL,
      "membership: the AUC of an attack that tells the rows that left from test rows. Compare it "
-     "with "
-     "the retrained model's, which never saw either, and not with 0.5."},
+     "with the retrained model's, which never saw either, and not with 0.5."},
     {"lira_auc", "U-LiRA", false, true, 3, ATTACK,
      "U-LiRA: the AUC of such an attack with shadow models."},
     {"lira_auc", "control", false, false, 3, CONTROL,

@@ -14,7 +14,8 @@ static ft_status read_study(ft_arena *arena, const char *text, size_t size, ft_s
     FT_TRY(ft_yaml_parse(arena, text, size, (ft_place){"study.yaml", "/", 1, 1}, &root, error));
     // A replay would open whatever folder the input names.
     ft_node_remove(&root, "replay");
-    return ft_study_read(arena, &root, NULL, 0, study, error);
+    FT_TRY(ft_study_read_source(arena, &root, NULL, 0, study, error));
+    return ft_study_expand(arena, study, error);
 }
 
 static void check_same_first_run(ft_arena *arena, const char *text, const ft_recipe *recipe) {
