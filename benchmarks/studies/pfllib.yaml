@@ -1,12 +1,15 @@
-# PFLlib's leaderboard gives the best test round of 2,000: FedAvg 85.85, FedPer 97.44, Ditto 97.47
-# and FedRep 97.56. This is a shortened run, which reports its last round.
-name: PFLlib's setting, shortened
-seeds: 1
-data: {name: fashion-mnist, scale: symmetric}
-partition: {name: dirichlet, clients: 20, alpha: 0.1, balance: true, test: local}
+# The Fashion-MNIST column of PFLlib's leaderboard, on the partition that PFLlib's generator draws.
+# PFLlib trains for 2,000 rounds; these arms stop once they have levelled off.
+# docs/published.md says how to import the partition.
+name: PFLlib's setting
+seeds: 3
+data: {name: file, path: ../../data/pfllib-fashion-mnist.h5}
+partition: natural
 model: cnn
-train: {rounds: 10, epochs: 1, batch: 10, lr: 0.005}
-evaluate: {every: 5}
+train: {epochs: 1, batch: 10, lr: 0.005}
+evaluate: {every: 10}
 checkpoint: {keep: last}
 compare:
-  method: [fedavg, ditto, fedper, fedrep]
+  arms:
+    - {label: fedavg, method: fedavg, train.rounds: 400}
+    - {label: fedper, method: fedper, train.rounds: 100}
