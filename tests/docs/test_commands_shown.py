@@ -153,6 +153,21 @@ def test_method_tutorial(checkout, tmp_path):
         assert (tmp_path / made).stat().st_size > 0
 
 
+def test_unlearning_guide(checkout, tmp_path):
+    page = "docs/unlearning.md"
+    study, requests = blocks(page, "yaml")
+    study = study.replace("seeds: 10", "seeds: 2").replace("limit: 5000", "limit: 1000")
+    (tmp_path / "leave.yaml").write_text(study)
+    printed = checkout("bash", "-ec", blocks(page, "sh")[0])
+    checkout(sys.executable, "-c", blocks(page, "python")[0])
+    assert (tmp_path / "unlearning.png").stat().st_size > 0
+    kept = re.sub(r"^(backdoor|forget): .*\n", "", study, flags=re.M)
+    (tmp_path / "leave.yaml").write_text(kept + requests)
+    printed += checkout("bash", "-ec", blocks(page, "sh")[0])
+    for shown in blocks(page, "text"):
+        assert shown.splitlines()[0] in printed
+
+
 def test_flamby(checkout, fetch_generated, tmp_path):
     commands = next(b for b in blocks("docs/published.md", "sh") if "flamby-heart" in b)
     for old, new in (fetch_generated | {".yaml": ".yaml --set seeds=1"}).items():
