@@ -2,6 +2,7 @@
 
 import io
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -78,12 +79,12 @@ def plan(
     plugins: Iterable[Plugin] = (),
 ) -> str:
     """Checks a study, and returns the estimate of its time, memory and disk."""
+    if out is None and isinstance(study, Mapping):  # it has no folder, so no run of it is done
+        with tempfile.TemporaryDirectory() as empty:
+            return Text(plan(study, empty, set=set, plugins=plugins).replace(f" in {empty}", ""))
     handover = Handover(plugins)
-    return Text(
-        handover.call(
-            "plan", study, *handover.sets(set), *([] if out is None else [f"--out={out}"])
-        )
-    )
+    flags = [*handover.sets(set), *([] if out is None else [f"--out={out}"])]
+    return Text(handover.call("plan", study, *flags))
 
 
 def replay(

@@ -2,10 +2,13 @@
 
 import ast
 import ctypes
+import resource
+import shutil
 import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -344,3 +347,35 @@ class Unseeded(fedtrial.Method):
 def test_check_names_the_fault(method, cause):
     with pytest.raises(ValueError, match=cause):
         fedtrial.check(method)
+
+
+class CountsPageFaults(fedtrial.Method):
+    def train(self, client):
+        counts = []
+        for batch in client.batches():
+            client.model -= client.lr * batch.gradient(client.model)
+            counts.append(resource.getrusage(resource.RUSAGE_THREAD).ru_minflt)
+        Path("faults.txt").write_text(str(np.median(np.diff(counts))))
+
+
+def test_a_step_in_numpy_reuses_the_memory_of_the_last(tmp_path):
+    study = {
+        "seeds": 1,
+        "data": {"name": "synthetic", "samples": 400, "features": 784},
+        "partition": {"name": "iid", "clients": 1},
+        "model": "mlp",
+        "train": {"rounds": 1, "batch": 10},
+        "method": CountsPageFaults,
+    }
+    fedtrial.run(study, "out", processes=1)
+    assert float((tmp_path / "faults.txt").read_text()) < 20  # the model alone has 195 pages
+
+
+def test_a_program_without_its_library_says_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("FEDTRIAL_PROGRAM", shutil.copy(program.PROGRAM, tmp_path))
+    with pytest.raises(ValueError, match=r"needs libfedtrial\.so, which is not beside"):
+        fedtrial.plan(ONE, plugins=[EXAMPLES])
+
+
+def test_the_plan_of_a_dict_names_no_folder():
+    assert "1 run, 1 left to do\n" in fedtrial.plan(ONE)

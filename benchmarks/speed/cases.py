@@ -93,7 +93,7 @@ HEADLINE = [
     Case("mlp", 10, 30000, 3),
     Case("lenet", 64, 12800, 1, lr=0.1, clients=4),
     Case("cnn", 10, 3000, 1, clients=3),
-    Case("cnn-gn", 64, 1024, 1, lr=0.01, clients=2, colour=True),
+    Case("cnn-gn", 64, 1024, 3, lr=0.01, clients=2, colour=True),
     Case("resnet20", 32, 512, 1, lr=0.01, clients=2, colour=True),
     Case("resnet18", 50, 1000, 3, lr=0.01, clients=2, colour=True),
     Case("lstm", 4, 240, 3, lr=1, clients=2),

@@ -143,7 +143,10 @@ def ranks(bench: Bench, resize: Resize) -> Table:
 def memory(bench: Bench, resize: Resize) -> Table:
     size = resize(Case("cnn", 10, 60000, 2))
     changes = {
-        "compare.method": "[fedavg]",
+        "seeds": 1,
+        "compare": "",
+        "data": "{name: fashion-mnist, scale: symmetric}",
+        "partition": "{name: dirichlet, clients: 20, alpha: 0.1, balance: true, test: local}",
         "checkpoint.keep": "models",
         "evaluate.every": 1,
         "train.rounds": size.rounds,
@@ -161,6 +164,7 @@ def memory(bench: Bench, resize: Resize) -> Table:
     }
     return Table(
         [row],
-        "`benchmarks/studies/pfllib.yaml` on two ranks, with FedAvg, default checkpointing and an "
-        "evaluation every round. A rank's resident memory includes the data that the ranks share.",
+        "`benchmarks/studies/pfllib.yaml` on two ranks, with FedAvg, fedtrial's own partition, "
+        "default checkpointing and an evaluation every round. A rank's resident memory includes "
+        "the data that the ranks share.",
     )

@@ -17,6 +17,15 @@ static ft_status start_python(ft_arena *arena, int count, char **words, ft_error
     char *library = ft_format(arena, "%s/libfedtrial.so", folder);
     if (!ft_path_exists(library))
         library = ft_format(arena, "%s/" FT_INSTALLED_LIBRARY "/libfedtrial.so", folder);
+    if (!ft_path_exists(library))
+        return FT_FAIL(error, FT_BAD_INPUT,
+                       "a plug-in in Python needs libfedtrial.so, which is not beside the program "
+                       "in %s; build or install all of fedtrial",
+                       folder);
+    // NumPy allocates and frees arrays of the model's size at every step. By default glibc would
+    // hand that memory back each time, and the page faults can take longer than the step.
+    setenv("MALLOC_MMAP_THRESHOLD_", "33554432", false);
+    setenv("MALLOC_TRIM_THRESHOLD_", "268435456", false);
     char *named = getenv("FEDTRIAL_PYTHON");
     char *start[] = {named && named[0] ? named : "python3", "-c",
                      "from fedtrial.plugins.host import main; main()", library};
