@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(fedtrial VERSION 0.1.0 LANGUAGES C)
+project(fedtrial VERSION 0.2.0 LANGUAGES C)
 
 option(FEDTRIAL_WERROR "Treat compiler warnings as errors" OFF)
 option(FEDTRIAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

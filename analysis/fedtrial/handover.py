@@ -6,6 +6,7 @@ import pickle
 import re
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ import cloudpickle
 import numpy as np
 
 from fedtrial.errors import InputError
-from fedtrial.plugins.components import KINDS, is_component, name_of
+from fedtrial.plugins.components import KINDS, is_component, misspelt_hooks, name_of
 from fedtrial.plugins.identity import digest_of
 from fedtrial.plugins.register import options_of
 from fedtrial.program import call
@@ -75,6 +76,12 @@ class Handover:
     def _plugin_flags(self) -> Iterator[list[str]]:
         flags = [f"--plugin={each}" for each in self.plugins if not isinstance(each, type)]
         classes = dict.fromkeys(each for each in self.plugins if isinstance(each, type))
+        for kind in classes:
+            for name, hook in misspelt_hooks(kind).items():
+                warnings.warn(
+                    f"fedtrial never calls {kind.__name__}.{name}; did you mean the hook {hook}?",
+                    stacklevel=1,
+                )
         if not classes:
             yield flags
             return

@@ -1,5 +1,6 @@
 """How figures and tables name and scale each metric, from the labels in results.h5."""
 
+import re
 from dataclasses import dataclass
 
 from fedtrial.results.study import Results
@@ -34,7 +35,8 @@ class Metric:
 def describe(results: Results, column: str) -> Metric:
     """An unknown column is shown under its own name, unscaled. `.NAME` labels any `GROUP.NAME`."""
     group, _, last = column.rpartition(".")
-    for name, ending in ((column, ""), (f".{last}", f" by {group}")):
+    of_group = re.sub(r"^ by (request|backdoor)_(\d+)$", r" of \1 \2", f" by {group}")
+    for name, ending in ((column, ""), (f".{last}", of_group)):
         if name in results._labels:
             label, percent, decimals = results._labels[name]
             return Metric(label + ending, bool(percent), decimals)

@@ -2,6 +2,7 @@
 
 import re
 
+import h5py
 import hospitals
 import numpy as np
 import program
@@ -211,3 +212,59 @@ def test_unlearning_leaves_the_leaver_out_and_says_who_forgot(tmp_path):
     )
     assert said.verdicts["none"].startswith("none does not forget")
     assert not re.search("harmed|margin|0.5 is chance", said.report)
+
+
+def test_a_client_of_one_class_flatters_balanced_accuracy_too(tmp_path):
+    more = {"compare": {"method": ["fedavg", "local"]}, "evaluate.metric": "balanced_accuracy"}
+    said = Said(tmp_path, hospitals.study(tmp_path, **more))
+    assert said.warns("Always answering that class gives them a perfect balanced", in_plan=False)
+    assert "disagrees" not in said.report
+    flags = "--format=paper", "--metrics=client_mean,auc,auc_client_mean"
+    paper = program.fedtrial("report", said.results.folder, *flags).stdout
+    assert "{AUC, pooled}" in paper and "are left out of AUC" in paper
+    assert "paired tests over seeds" in paper  # the main metric is not among the columns
+
+    # AUC favours fedavg on these rows, so a lead of local in balanced accuracy must be doubted.
+    for run in said.results.runs.query("arm == 'local'").run:
+        with h5py.File(said.results.folder / "runs" / run / "run.h5", "r+") as file:
+            file["summary/balanced_accuracy_client_mean"][0] += 0.2
+    report = " ".join(program.fedtrial("report", said.results.folder).stdout.split())
+    assert "local: AUC, which leaves out clients of one class, disagrees" in report
+    assert "may raise the mean. See the cautions." in report
+
+
+def test_an_outlying_seed_is_not_blamed_on_the_test_rows(tmp_path):
+    study = hospitals.study(tmp_path, compare={"method": ["fedavg", "fedprox"]})
+    stored = program.run(tmp_path / "out", study)
+    for run in stored.runs.itertuples():
+        gain = 0 if run.arm == "fedavg" else 0.4 if run.seed == 0 else 0.001
+        with h5py.File(stored.folder / "runs" / run.run / "run.h5", "r+") as file:
+            for column in ("client_mean", "client_tail"):
+                file[f"summary/{column}"][0] = 0.5 + gain
+    report = " ".join(program.fedtrial("report", stored.folder).stdout.split())
+    assert "fedprox: A difference is marked * though its interval includes 0" in report
+    assert "other rows could reverse it" not in report
+
+
+def test_two_named_leavers(tmp_path):
+    forget = [{"client": "Chur", "round": 4}, {"client": "Davos", "round": 6}]
+    more = {"forget": forget, "compare": {"unlearn": ["retrain", "continue"]}}
+    more |= {"seeds": 2, "evaluate": {"every": 1, "metric": "auc"}}
+    said = Said(tmp_path, hospitals.study(tmp_path, **more))
+    assert said.warns("evaluate.metric is auc, but", in_plan=False)
+    assert said.verdicts["continue"].startswith("On request 1 (Chur), continue ")
+    runs = said.results.runs
+    before, aim = (100 * runs[f"forget_accuracy_{k}"].mean() for k in ("original", "retrained"))
+    paper = program.fedtrial("report", said.results.folder, "--format=paper").stdout
+    assert f"it is {before:.2f} in the original model" in paper and f"model's {aim:.2f}." in paper
+    flags = "--format=paper", "--metrics=request_2.forget_accuracy"
+    second = 100 * runs[runs.arm == "continue"]["request_2.forget_accuracy"].mean()
+    assert f"${second:.2f}" in program.fedtrial("report", said.results.folder, *flags).stdout
+
+    curves = figures.learning_curves(said.results)
+    upright = [line.get_xdata()[0] for line in curves.axes[0].lines if len(line.get_xdata()) == 2]
+    assert upright == [4] and "first departure" in curves.caption
+    drawn = figures.forgetting_against_cost(said.results, "request_1.forget_accuracy")
+    assert drawn.title.startswith("Accuracy on forgotten rows of request 1")
+    with pytest.raises(ValueError, match=r"_then' for this figure; it has 'request_1\.forget_acc"):
+        figures.forgetting_against_cost(said.results, "request_1.forget_accuracy_then")

@@ -379,3 +379,22 @@ def test_a_program_without_its_library_says_so(tmp_path, monkeypatch):
 
 def test_the_plan_of_a_dict_names_no_folder():
     assert "1 run, 1 left to do\n" in fedtrial.plan(ONE)
+
+
+class Misspelt(fedtrial.Method):
+    def combined(self, server):
+        pass
+
+    def train(self, client):
+        self.trains(client)
+
+    def trains(self, client):  # near a hook too, but that one is there
+        client.train()
+
+
+def test_a_misspelt_hook_gets_a_warning():
+    with pytest.warns(UserWarning) as caught:
+        fedtrial.plan({**ONE, "method": Misspelt})
+    assert [str(each.message) for each in caught] == [
+        "fedtrial never calls Misspelt.combined; did you mean the hook combine?"
+    ]

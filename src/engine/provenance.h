@@ -35,7 +35,7 @@ typedef struct {
     ft_job_record *jobs;
 } ft_provenance;
 
-const char *ft_version(void); // "0.1.0"
+const char *ft_version(void); // "0.2.0"
 const char *ft_commit(void);
 
 // The record of this job, which starts at `first_round`.

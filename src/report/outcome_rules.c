@@ -21,16 +21,16 @@ bool ft_is_imbalanced(const ft_setting_result *setting) {
     return false;
 }
 
-// Whether accuracy favours one side, and `metric` the other, in the tail or in the mean.
+// Whether the judged metric favours one side, and `metric` the other, in the tail or in the mean.
 static bool disagrees(const ft_review *review, const ft_arm_result *arm, const char *metric) {
-    const int judged[] = {review->setting->judged.tail, review->setting->judged.mean};
+    const ft_judged *judged = &review->setting->judged;
     const ft_analysis *analysis = review->analysis;
-    for (int i = 0; i < FT_COUNT(judged); i++) {
-        const ft_measure *own = &analysis->measures[judged[i]];
-        const int other =
-            ft_measure_index(analysis, ft_format(review->arena, "%s_%s", metric, own->column));
-        if (other >= 0 &&
-            ft_lead_of(analysis, arm, judged[i]) * ft_lead_of(analysis, arm, other) < 0)
+    for (int i = 0; i < 2; i++) {
+        const int other = ft_measure_index(
+            analysis, ft_format(review->arena, "%s_client_%s", metric, i ? "mean" : "tail"));
+        if (other >= 0 && ft_lead_of(analysis, arm, i ? judged->mean : judged->tail) *
+                                  ft_lead_of(analysis, arm, other) <
+                              0)
             return true;
     }
     return false;
@@ -79,17 +79,47 @@ static void metric_is_defined(ft_review *review) {
     }
 }
 
-static void holds_on_other_rows(ft_review *review) {
+static void one_class_misleads(ft_review *review) {
+    const ft_setting_result *setting = review->setting;
+    if (strcmp(setting->judged.metric, "balanced_accuracy") != 0 &&
+        strcmp(setting->judged.metric, "macro_f1") != 0)
+        return;
+    const double one_class = ft_over_seeds(setting->arms, "auc_undefined").mean;
+    if (!(one_class > 0))
+        return;
+    const char *noun = ft_noun_of(review->analysis, setting);
+    FT_RAISE(review, FT_ALL_ARMS, FT_NOTES,
+             "On average %.3g of the clients have test rows of one class alone. Always answering "
+             "that class gives them a perfect %s.",
+             one_class, noun);
+    for (int a = 1; a < review->arm_count; a++)
+        if (disagrees(review, &setting->arms[a], "auc"))
+            FT_RAISE(review, a, FT_QUALIFIES,
+                     "AUC, which leaves out clients of one class, disagrees with %s on whether "
+                     "this beats %s.",
+                     noun, setting->arms->name);
+}
+
+static void marks_agree_with_intervals(ft_review *review) {
     const ft_judged *judged = &review->setting->judged;
     for (int a = 1; a < review->arm_count; a++) {
         const ft_arm_result *arm = &review->setting->arms[a];
-        bool depends = false;
+        bool depends_on_rows = false, has_outliers = false;
         for (int i = 0; i < 2; i++) {
             const ft_comparison *comparison = &arm->versus[i ? judged->mean : judged->tail];
-            depends |= comparison->covers_rows && ft_is_significant(comparison) &&
-                       comparison->wide.low <= 0 && comparison->wide.high >= 0;
+            if (!ft_is_significant(comparison))
+                continue;
+            if (ft_side_of(comparison) == 0)
+                has_outliers = true;
+            else
+                depends_on_rows |= comparison->covers_rows && comparison->wide.low <= 0 &&
+                                   comparison->wide.high >= 0;
         }
-        if (depends)
+        if (has_outliers)
+            ft_raise_caution(review, a, FT_NOTES,
+                             "A difference is marked * though its interval includes 0. The seeds "
+                             "agree on its sign, but outlying seeds leave its size unclear.");
+        if (depends_on_rows)
             FT_RAISE(review, a, FT_NOTES,
                      "A difference marked * holds on these %.0f test rows, but other rows could "
                      "reverse it. More seeds will not settle that.",
@@ -111,5 +141,10 @@ static void enough_pairs(ft_review *review) {
         ft_raise_caution(review, FT_ALL_ARMS, FT_NOTES, text);
 }
 
-ft_caution_rule *const ft_outcome_rules[] = {accuracy_misleads,   beats_majority, metric_is_defined,
-                                             holds_on_other_rows, enough_pairs,   NULL};
+ft_caution_rule *const ft_outcome_rules[] = {accuracy_misleads,
+                                             beats_majority,
+                                             metric_is_defined,
+                                             one_class_misleads,
+                                             marks_agree_with_intervals,
+                                             enough_pairs,
+                                             NULL};

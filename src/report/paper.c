@@ -108,8 +108,12 @@ static ft_table whole_table(ft_arena *arena, const ft_analysis *analysis,
         for (int s = 0; s < manifest->setting_count; s++)
             fill_cells(arena, analysis, &analysis->settings[s], columns.measures[c],
                        cells + (size_t)s * arms);
+        // The report's own column "AUC" is the clients' mean, so a bare label would mislead.
+        const bool hides_pooling = measure->heading && strcmp(measure->heading, "pooled") == 0 &&
+                                   !strstr(measure->label, "ooled");
         const char *heading =
-            ft_format(arena, "%s%s", measure->label, measure->percent ? " (%)" : "");
+            ft_format(arena, "%s%s%s", measure->label, hides_pooling ? ", pooled" : "",
+                      measure->percent ? " (%)" : "");
         ft_table_add(&table, (ft_column){heading, FT_STRING, .texts = cells});
     }
     return table;
@@ -123,14 +127,16 @@ static bool any_bold(const ft_table *table) {
     return false;
 }
 
-static const char *meaning_of_bold(ft_arena *arena, const ft_analysis *analysis) {
+static const char *meaning_of_bold(ft_arena *arena, const ft_analysis *analysis,
+                                   ft_paper_columns columns) {
     const ft_manifest *manifest = analysis->manifest;
     if (ft_too_few_seeds(arena, manifest->seed_count, manifest->arm_count - 1))
         return " Bold: the best, and those not clearly worse. The seeds are too few to tell any "
                "apart.";
-    const ft_setting_result *first = analysis->settings;
-    const bool covers_rows =
-        first->arms[manifest->arm_count - 1].versus[first->judged.mean].covers_rows;
+    const ft_arm_result *last = &analysis->settings->arms[manifest->arm_count - 1];
+    bool covers_rows = false;
+    for (int c = 0; c < columns.count; c++)
+        covers_rows |= last->versus[columns.measures[c]].covers_rows;
     return ft_format(arena,
                      " Bold: the best, and those not clearly worse (paired tests %s, "
                      "Holm-adjusted, at the 5%% level).",
@@ -138,10 +144,31 @@ static const char *meaning_of_bold(ft_arena *arena, const ft_analysis *analysis)
                                  : "over seeds");
 }
 
-static void print_caption(ft_arena *arena, const ft_analysis *analysis, const ft_table *table,
+static bool leaves_out_clients(const ft_analysis *analysis, ft_paper_columns columns) {
+    bool shows_auc = false, has_one_class = false;
+    for (int c = 0; c < columns.count; c++)
+        shows_auc |= strstr(analysis->measures[columns.measures[c]].column, "auc_client_") != NULL;
+    for (int a = 0; a < analysis->cell_count; a++)
+        has_one_class |= ft_over_seeds(&analysis->cells[a], "auc_undefined").mean > 0;
+    return shows_auc && has_one_class;
+}
+
+static const char *caption_notes(ft_arena *arena, const ft_analysis *analysis,
+                                 const ft_table *table, ft_paper_columns columns) {
+    const char *notes = any_bold(table) ? meaning_of_bold(arena, analysis, columns) : "";
+    if (leaves_out_clients(analysis, columns))
+        notes = ft_format(arena, "%s Clients whose test rows have one class are left out of AUC.",
+                          notes);
+    for (ft_part_list part = analysis->parts; *part; part++)
+        for (int c = 0; (*part)->paper_note && c < columns.count; c++)
+            notes = ft_format(
+                arena, "%s%s", notes,
+                (*part)->paper_note(arena, analysis, &analysis->measures[columns.measures[c]]));
+    return notes;
+}
+
+static void print_caption(ft_arena *arena, const ft_manifest *manifest, const char *notes,
                           int number, FILE *out) {
-    const ft_manifest *manifest = analysis->manifest;
-    const char *bold = any_bold(table) ? meaning_of_bold(arena, analysis) : "";
     fputs("\\caption{\\protect\\raggedright", out);
     ft_latex_text(
         ft_printable(arena,
@@ -150,7 +177,7 @@ static void print_caption(ft_arena *arena, const ft_analysis *analysis, const ft
                                    ? ft_format(arena, "Mean (standard deviation) over %d seeds.",
                                                manifest->seed_count)
                                    : "One seed.",
-                               bold, number > 1 ? " Continued." : "")),
+                               notes, number > 1 ? " Continued." : "")),
         out);
     fputs("}\n\\smallskip\n\\label{tab:", out);
     for (const char *at = *manifest->name ? manifest->name : "results"; *at; at++)
@@ -193,6 +220,7 @@ void ft_print_paper(ft_arena *arena, const ft_analysis *analysis, ft_paper_colum
         fprintf(out, "%% Caution: %s\n",
                 ft_printable(arena, ft_extend(arena, setting, ": ", caution->text)));
     }
+    const char *notes = caption_notes(arena, analysis, &table, columns);
     int number = 0;
     for (ft_latex_piece piece = {.end = 1}; piece.end < table.count;) {
         piece = ft_latex_fit(&table, piece.end);
@@ -200,7 +228,7 @@ void ft_print_paper(ft_arena *arena, const ft_analysis *analysis, ft_paper_colum
         for (int64_t first = 0, end = 0; first < table.rows; first = end) {
             end = end_of_float(&table, first, analysis->manifest->arm_count);
             fprintf(out, "\\begin{%s}[tp]\n\\centering\n", environment);
-            print_caption(arena, analysis, &table, ++number, out);
+            print_caption(arena, analysis->manifest, notes, ++number, out);
             ft_latex_begin(piece, out);
             fputs("\\toprule\n", out);
             ft_latex_row(&table, piece, -1, out);

@@ -20,6 +20,9 @@ struct ft_report_part {
     // Sentences that open an arm's verdict, or NULL.
     const char *(*verdict)(ft_arena *arena, const ft_analysis *analysis, const ft_arm_result *arm);
     const char *paper_metrics; // what a paper's table also shows by default, between commas
+    // What that table's caption says of a column: "", or a sentence after a space.
+    const char *(*paper_note)(ft_arena *arena, const ft_analysis *analysis,
+                              const ft_measure *measure);
     void (*put_tables)(ft_arena *arena, ft_file *results, const ft_analysis *analysis);
     // Add blocks after each setting's common tables, and at the end of the report.
     void (*print_setting)(ft_document *document, const ft_analysis *analysis,

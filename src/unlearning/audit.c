@@ -130,6 +130,20 @@ static ft_status measure_reference(const audit *a, int reference, int request, d
     return FT_OK;
 }
 
+// Empty unless one client holds all the request's rows.
+static void put_leaver(const audit *a, int request, const char *prefix) {
+    const ft_setup *setup = a->self->setup;
+    if (!ft_client_name(setup->partition, setup->dataset, 0))
+        return;
+    int64_t leavers = 0, last = 0;
+    for (int64_t client = 0; client < a->self->round->clients; client++)
+        if (ft_rows_held(&a->self->split.requests[request].leaving, client) > 0)
+            leavers++, last = client;
+    ft_table *summary = a->results->summary;
+    *ft_table_add_texts(summary, ft_format(summary->arena, "%sclient_name", prefix)) =
+        leavers == 1 ? ft_client_name(setup->partition, setup->dataset, last) : "";
+}
+
 // A request's signs in the final models and, with "_then", in the runs that serve no later request.
 static ft_status put_request(const audit *a, int request, ft_error *error) {
     const int retraining = ft_retraining_after(a->recipe, request);
@@ -139,6 +153,7 @@ static ft_status put_request(const audit *a, int request, ft_error *error) {
         FT_TRY(measure_reference(a, retraining + 1, request, then, error));
     }
     const char *prefix = ft_format(a->arena, "request_%d.", request + 1);
+    put_leaver(a, request, prefix);
     put(a, prefix, "forget_round", (double)ft_request_round(a->recipe, request));
     put(a, prefix, "forget_rows",
         a->self->split.requests[request].leaving.start[a->self->round->clients]);

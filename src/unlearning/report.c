@@ -203,10 +203,13 @@ static void print_requests(const audit_table *all) {
             if (shown.suffixes != THEN || has_request(all, number + 1))
                 add_column(&own, &shown);
         }
-        ft_show_table(
-            all->document,
-            ft_format(all->arena, "The rows of request %d, after all the requests", number),
-            own.table);
+        const char *name = ft_request_name(all->arena, all->rows[0].arm, number);
+        for (int64_t i = 1; i < all->table.rows; i++) // arms may let different clients leave
+            if (strcmp(name, ft_request_name(all->arena, all->rows[i].arm, number)) != 0)
+                name = ft_format(all->arena, "request %d", number);
+        ft_show_table(all->document,
+                      ft_format(all->arena, "The rows of %s, after all the requests", name),
+                      own.table);
     }
 }
 
@@ -243,6 +246,33 @@ static void print_setting(ft_document *document, const ft_analysis *analysis,
     print_requests(&audit);
 }
 
+// The references' values, where all the table's rows share them.
+static const char *paper_note(ft_arena *arena, const ft_analysis *analysis,
+                              const ft_measure *measure) {
+    const char *original = ft_format(arena, "%s_original", measure->column),
+               *retrained = ft_format(arena, "%s_retrained", measure->column);
+    const double before = ft_over_seeds(analysis->cells, original).mean,
+                 aim = ft_over_seeds(analysis->cells, retrained).mean;
+    if (!measure->is_unranked || isnan(aim))
+        return "";
+    for (int a = 1; a < analysis->cell_count; a++)
+        if (ft_over_seeds(&analysis->cells[a], original).mean != before ||
+            ft_over_seeds(&analysis->cells[a], retrained).mean != aim)
+            return ft_format(arena, " %s is not ranked: the aim is the retrained model's value.",
+                             measure->label);
+    return ft_format(arena,
+                     " %s is not ranked: it is %s in the original model, and the aim is the "
+                     "retrained model's %s.",
+                     measure->label, ft_number_text(arena, measure, before, false),
+                     ft_number_text(arena, measure, aim, false));
+}
+
+#define REQUEST(n)                                                                                 \
+    {                                                                                              \
+        "request_" #n ".forget_accuracy", "Accuracy on forgotten rows of request " #n,             \
+            .percent = true, .decimals = 2, .is_unranked = true                                    \
+    }
+
 // A column that starts with a dot stands for one such column for each grouping of the rows.
 static const ft_measure MEASURES[] = {
     {"forget_accuracy", "Accuracy on forgotten rows", "forgotten", FT_COMPARED, true, 2, true,
@@ -260,6 +290,10 @@ static const ft_measure MEASURES[] = {
     {"retained_client_worst", "Retained clients' worst accuracy", "worst", FT_COMPARED, true,
      .decimals = 2},
     {"deployed_backdoor_success", "Backdoor success in deployed models", .percent = true},
+    REQUEST(1),
+    REQUEST(2),
+    REQUEST(3),
+    REQUEST(4),
     {".forget_accuracy", "Accuracy on forgotten rows", .percent = true},
     {".backdoor_success", "Backdoor success", .percent = true},
     {".membership_auc", "Membership AUC", .decimals = 3},
@@ -281,5 +315,6 @@ const ft_report_part ft_unlearning_report = {
     .caution = ft_caution_of_unlearning,
     .verdict = ft_forgetting_verdict,
     .paper_metrics = "forget_accuracy,cost",
+    .paper_note = paper_note,
     .print_setting = print_setting,
 };

@@ -3,6 +3,7 @@
 #include "unlearning/verdict.h"
 
 #include <math.h>
+#include <string.h>
 
 // A model is near another within this share of the gap between the original and the retrained.
 static const double NEAR = 0.25;
@@ -70,9 +71,11 @@ static const char *finding(ft_arena *arena, const ft_arm_result *arm, evidence c
         const char *firm, *unsure;
         double contrasts[2][2];
     } claims[] = {
-        {"overshoots, which itself marks the rows", "may overshoot", {{-1, -NEAR}, {-1, -NEAR}}},
+        {"overshoots, so an attacker could pick out the rows",
+         "may overshoot",
+         {{-1, -NEAR}, {-1, -NEAR}}},
         {"forgets", "may forget", {{-1, NEAR}, {-1, NEAR}}},
-        {"does not forget", "may not forget", {{1, NEAR - 1}, {1, NEAR - 1}}},
+        {"does not forget", "may fail to forget", {{1, NEAR - 1}, {1, NEAR - 1}}},
         {"forgets only in part", "may forget only in part", {{1, 0}, {-1, 1}}},
     };
     for (int i = 0; i < FT_COUNT(claims); i++) {
@@ -97,12 +100,10 @@ static const char *mean_text(ft_arena *arena, const ft_arm_result *arm, const ft
                      sign->percent ? "%" : "");
 }
 
-static const char *sentence(ft_arena *arena, const ft_arm_result *arm, const char *prefix,
-                            const char *when, double level) {
-    const evidence e = telling_sign(arena, arm, prefix, when);
+static const char *on_single_request(ft_arena *arena, const ft_arm_result *arm, double level) {
+    const evidence e = telling_sign(arena, arm, "", "");
     if (!e.sign)
-        return ft_format(arena, "%s %s forgets cannot be told.", *prefix ? "whether" : "Whether",
-                         arm->name);
+        return ft_format(arena, "Whether %s forgets cannot be told.", arm->name);
     return ft_format(
         arena, "%s %s: %s is %s, against %s for the original and %s for the retrained model.",
         arm->name, finding(arena, arm, e, level), e.sign->label,
@@ -115,25 +116,65 @@ const char *ft_request_prefix(ft_arena *arena, const ft_arm_result *arm, int num
     return ft_over_seeds(arm, ft_format(arena, "%sforget_rows", prefix)).n > 0 ? prefix : NULL;
 }
 
-const char *ft_forgetting_verdict(ft_arena *arena, const ft_analysis *analysis,
-                                  const ft_arm_result *arm) {
-    if (ft_over_seeds(arm, "forget_accuracy_retrained").n < 2)
-        return NULL;
+const char *ft_request_name(ft_arena *arena, const ft_arm_result *arm, int number) {
+    const char *column = ft_format(arena, "request_%d.client_name", number);
+    const char *client = ft_arm_text(arm, column);
+    for (int seed = 0; client && seed < arm->seeds; seed++) {
+        const char *const *own = ft_table_texts(&arm->runs[seed]->summary, column);
+        if (own && strcmp(*own, client) != 0)
+            client = NULL;
+    }
+    return client && *client ? ft_format(arena, "request %d (%s)", number, client)
+                             : ft_format(arena, "request %d", number);
+}
+
+static int request_count(ft_arena *arena, const ft_arm_result *arm) {
     int requests = 0;
     while (ft_request_prefix(arena, arm, requests + 1))
         requests++;
-    const double level =
-        FT_ALPHA / FT_MAX(analysis->manifest->arm_count - 1, 1) / FT_MAX(2 * requests - 1, 1);
-    const char *text = requests ? "" : sentence(arena, arm, "", "", level);
+    return requests;
+}
+
+// Each request of a list is judged when it is served, and all but the last again at the end.
+static int verdict_count(ft_arena *arena, const ft_arm_result *arm) {
+    return FT_MAX(arm->setting->arm_count - 1, 1) * FT_MAX(2 * request_count(arena, arm) - 1, 1);
+}
+
+// The numbers would swamp so many findings, and each request's table has them.
+static const char *on_list(ft_arena *arena, const ft_arm_result *arm, int requests, double level) {
+    const char *text = "", *signs = NULL;
+    bool is_used[FT_COUNT(SIGNS)] = {0};
     for (int number = 1; number <= requests; number++) {
-        const char *prefix = ft_request_prefix(arena, arm, number);
-        const char *at_end = sentence(arena, arm, prefix, "", level);
-        text = number == requests
-                   ? ft_format(arena, "%sOn request %d, %s", text, number, at_end)
-                   : ft_format(arena, "%sOn request %d, %s After the later requests, %s ", text,
-                               number, sentence(arena, arm, prefix, "_then", level), at_end);
+        const char *prefix = ft_request_prefix(arena, arm, number), *found[2];
+        const int times = number < requests ? 2 : 1;
+        for (int i = 0; i < times; i++) {
+            const evidence e = telling_sign(arena, arm, prefix, i + 1 < times ? "_then" : "");
+            found[i] = e.sign ? finding(arena, arm, e, level) : "cannot be judged";
+            if (e.sign)
+                is_used[e.sign - SIGNS] = true;
+        }
+        const char *later = times == 1 ? ""
+                            : strcmp(found[0], found[1]) == 0
+                                ? ", both then and at the end"
+                                : ft_format(arena, "; at the end it %s", found[1]);
+        text = ft_extend(arena, text, " ",
+                         ft_format(arena, "On %s, %s %s%s.", ft_request_name(arena, arm, number),
+                                   arm->name, found[0], later));
     }
-    return text;
+    for (int i = 0; i < FT_COUNT(SIGNS); i++)
+        if (is_used[i])
+            signs = ft_extend(arena, signs, " or ", SIGNS[i].label);
+    return signs ? ft_format(arena, "%s This goes by %s.", text, signs) : text;
+}
+
+const char *ft_forgetting_verdict(ft_arena *arena, const ft_analysis *analysis,
+                                  const ft_arm_result *arm) {
+    (void)analysis;
+    if (ft_over_seeds(arm, "forget_accuracy_retrained").n < 2)
+        return NULL;
+    const int requests = request_count(arena, arm);
+    const double level = FT_ALPHA / verdict_count(arena, arm);
+    return requests ? on_list(arena, arm, requests, level) : on_single_request(arena, arm, level);
 }
 
 static bool has_telling_sign(ft_arena *arena, const ft_arm_result *arm) {
@@ -159,6 +200,26 @@ static void check_control(ft_review *review, int arm) {
                          "and too low for one that does not.");
 }
 
+static void check_seeds(ft_review *review, int a) {
+    const ft_arm_result *arm = &review->setting->arms[a];
+    const int verdicts = verdict_count(review->arena, arm), fewest = ft_fewest_seeds(verdicts);
+    if (request_count(review->arena, arm) > 0 && arm->seeds < fewest)
+        FT_RAISE(review, a, FT_NOTES,
+                 "These requests need %d tests of forgetting, so with fewer than %d seeds every "
+                 "verdict on forgetting says \"may\".",
+                 verdicts, fewest);
+}
+
+static void check_metric(ft_review *review, int a) {
+    const char *metric = ft_arm_text(&review->setting->arms[a], "verdict_metric");
+    if (review->setting->judged.leaves_some_out && metric && *metric &&
+        strcmp(metric, "accuracy") != 0)
+        FT_RAISE(review, a, FT_NOTES,
+                 "evaluate.metric is %s, but the tables and verdicts of unlearning go by accuracy. "
+                 "The table of clients in results.h5 has each client's %s.",
+                 metric, metric);
+}
+
 static bool unlearns(const ft_arm_result *arm) {
     return ft_over_seeds(arm, "unlearn_seconds").n > 0;
 }
@@ -181,6 +242,8 @@ void ft_caution_of_unlearning(ft_review *review) {
     for (int a = 0; a < review->arm_count; a++) {
         const ft_arm_result *arm = &review->setting->arms[a];
         check_control(review, a);
+        check_seeds(review, a);
+        check_metric(review, a);
         if (unlearns(arm) && !review->setting->judged.leaves_some_out)
             ft_raise_caution(
                 review, a, FT_WITHHOLDS,

@@ -12,4 +12,7 @@ const char *ft_forgetting_verdict(ft_arena *arena, const ft_analysis *analysis,
 // What the columns of a list's request start with, counted from 1; NULL if the arm has no such one.
 const char *ft_request_prefix(ft_arena *arena, const ft_arm_result *arm, int number);
 
+// "request 2", with the leaver's name if it is one client, and the same on every seed.
+const char *ft_request_name(ft_arena *arena, const ft_arm_result *arm, int number);
+
 #endif

@@ -152,10 +152,15 @@ def test_two_backdoors_leave_one_after_the_other_under_scaffold(tmp_path):
         low, high = {"none": (0.9, 1), "reset": (0, 0.75), "federaser": (0, 0.25)}[row.arm]
         assert low <= min(success) and max(success) <= high, (row.arm, success)
     text = " ".join(fedtrial("report", results.folder).stdout.split())
-    assert "The rows of request 1, after all the requests" in text
-    for opening in ("On request 1,", "After the later requests,", "On request 2,"):
-        assert f"{opening} federaser may forget: its backdoor's success is" in text
-        assert f"{opening} reset " in text
+    assert list(results.runs["request_2.client_name"].unique()) == ["b"]
+    assert "The rows of request 1 (a), after all the requests" in text
+    assert (
+        "On request 1 (a), federaser may forget, both then and at the end. On request 2 (b), "
+        "federaser may forget. This goes by its backdoor's success."
+    ) in text
+    assert "On request 1 (a), reset " in text and "On request 2 (b), reset " in text
+    # Two arms with three verdicts each: 2 / 2^8 is the first p below 0.05 / 6.
+    assert "need 6 tests of forgetting, so with fewer than 8 seeds" in text
 
 
 def test_the_audit_tries_the_trigger_on_the_models_that_clients_deploy(tmp_path):

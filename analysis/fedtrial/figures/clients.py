@@ -90,6 +90,8 @@ def by_client(results: Results, metric: str | None = None) -> Figure:
         "A mark is the mean over seeds, and its line spans the lowest and the highest seed."
         + " A grey bar is the accuracy of always answering the client's most common class."
         * has_majority
+        + " A client whose test rows all have one class has no AUC, and so no mark."
+        * (column == "auc" and bool(clients["auc"].isna().any()))
         + LEAVERS * unlearns(results),
         shown.client_axis,
         rows=order,

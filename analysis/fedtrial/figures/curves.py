@@ -40,9 +40,10 @@ def learning_curves(results: Results, metric: str | None = None) -> Figure:
     evaluations = evaluated.groupby(["setting", "arm", "run"], observed=True).size().max()
     if evaluations < 2 + unlearns(results):
         raise NothingToDrawError("too few rounds were evaluated; set `evaluate: {every: N}`")
-    departures = {}
-    if "forget_round" in results.runs:
-        departures = results.runs.set_index("run")["forget_round"].dropna().to_dict()
+    # A later request comes after each method's own inserted rounds, so it has no one place.
+    has_list = "request_1.forget_round" in results.runs
+    firsts = results.runs.set_index("run").filter(["request_1.forget_round", "forget_round"])
+    departures = firsts.min(axis=1).dropna().to_dict()
     opacity = min(0.18, 0.7 / len(results.arms))
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
@@ -71,7 +72,7 @@ def learning_curves(results: Results, metric: str | None = None) -> Figure:
             "rounds, and a later round is not the same work in every arm."
         )
     if departures:
-        caption += " An upright line marks the departure."
+        caption += f" An upright line marks the {'first ' * has_list}departure."
     legend = arm_legend(results, marker="")
     frame = Frame(f"{shown.label} by round", caption, "Round", shown.axis, legend=legend)
     return by_setting(results, evaluated, frame, draw)

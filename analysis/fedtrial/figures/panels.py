@@ -1,6 +1,7 @@
 """What the figures of a study share: a panel for each setting, and a look for each arm."""
 
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from fedtrial.errors import InputError, quote
+from fedtrial.errors import InputError, listing, quote
 from fedtrial.figures.canvas import GREY, Figure
 from fedtrial.figures.grid import Frame, draw_grid
 from fedtrial.results.study import Results
@@ -41,7 +42,12 @@ def has_values(table: pd.DataFrame, column: str) -> bool:
 def require(table: pd.DataFrame, *columns: str) -> None:
     for column in columns:
         if not has_values(table, column):
-            raise NothingToDrawError(f"the study has no values of {quote(column)}")
+            known = [name for name in table if has_values(table, str(name))]
+            nearest = get_close_matches(column, map(str, known), 12, cutoff=0)
+            raise NothingToDrawError(
+                f"the study has no values of {quote(column)} for this figure; "
+                f"it has {listing(nearest, 10)}"
+            )
 
 
 def finite_rows(table: pd.DataFrame, column: str, *others: str) -> pd.DataFrame:

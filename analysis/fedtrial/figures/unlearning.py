@@ -34,7 +34,10 @@ NOISE: dict[str, Any] = {"color": GREY, "alpha": 0.2, "linewidth": 0}
 def forgetting_against_cost(results: Results, metric: str = "forget_accuracy") -> Figure:
     """Any column of `results.runs` that has an original, a retrained and a noise value."""
     columns = [f"{metric}_{suffix}" for suffix in (*REFERENCES, "noise")]
-    require(results.runs, "cost", metric, *columns)
+    require(results.runs, "cost", "forget_accuracy_retrained")
+    audited = [name for name in results.runs if f"{name}_noise" in results.runs]
+    require(results.runs[audited], metric)
+    require(results.runs, *columns)
     shown = describe(results, metric)
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
@@ -59,8 +62,8 @@ def forgetting_against_cost(results: Results, metric: str = "forget_accuracy") -
     frame = Frame(
         f"{shown.label} against cost",
         "Small marks are seeds, and large marks their means. The aim is the retrained model's "
-        "line, at a low cost. Its band reaches the mean gap between two retrainings to each side. "
-        "Cost counts gradients, over those of retraining up to the departure. "
+        "line, at a low cost. The band around that line shows how much two retrainings differ by "
+        "chance. Cost is the method's gradients, divided by retraining's up to the departure. "
         "Where the arms' references differ, each arm has short lines of its own."
         + " A ruined model forgets too, so check its accuracy."
         * (metric not in ("accuracy", "retained_accuracy")),

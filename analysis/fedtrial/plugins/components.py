@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import ClassVar
 
 from fedtrial.plugins.vectors import Extent
@@ -60,6 +61,25 @@ class Unlearning(Component):
 
 
 KINDS = (Method, Aggregation, Unlearning)
+_STAGE_HOOKS = ("plan", "weigh", "gradient", "message", "aggregate", "observe")
+_HOOKS = {
+    Method: ("start", "train", "combine", "deploy", "resend", "forget"),
+    Aggregation: ("combine",),
+    Unlearning: ("rounds", "prepare", "train", "receive", "combine"),
+}
+
+
+def misspelt_hooks(kind: type) -> dict[str, str]:
+    """The class's methods that look like a hook which it lacks, each with that hook."""
+    hooks = [*_STAGE_HOOKS, *(h for base in KINDS if issubclass(kind, base) for h in _HOOKS[base])]
+    own = [name for base in kind.__mro__ if base not in KINDS for name in vars(base)]
+    lacking = [hook for hook in hooks if hook not in own]
+    return {
+        name: hook
+        for name in own
+        if name[0] != "_" and name not in hooks and callable(getattr(kind, name))
+        for hook in get_close_matches(name.lower(), lacking, 1, cutoff=0.8)
+    }
 
 
 def is_component(value: object) -> bool:
