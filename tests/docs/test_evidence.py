@@ -1,0 +1,56 @@
+"""The scripts that prepare the data of the committed studies, and draw their findings."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from program import PROGRAM, ROOT, SMALL, environment, run
+from scipy import stats
+
+
+def script(name, *words):
+    variables = environment(PYTHONPATH=str(ROOT / "analysis"), FEDTRIAL_PROGRAM=str(PROGRAM))
+    command = [sys.executable, ROOT / "benchmarks" / name, *words]
+    return subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+
+
+def test_copies_of_cifar_in_any_order_sort_alike(tmp_path):
+    random = np.random.default_rng(0)
+    splits = {
+        "cifar10/cifar-10-batches-bin/data_batch_{}.bin": (5, 3073),
+        "cifar10/cifar-10-batches-bin/test_batch.bin": (1, 3073),
+        "cifar100/cifar-100-binary/train.bin": (1, 3074),
+        "cifar100/cifar-100-binary/test.bin": (1, 3074),
+    }
+    rows = {name: random.integers(0, 256, (20, n), np.uint8) for name, (_, n) in splits.items()}
+    for copy in "ab":
+        for name, (files, _) in splits.items():
+            for number, part in enumerate(np.split(random.permutation(rows[name]), files), 1):
+                path = tmp_path / copy / name.format(number)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(part.tobytes())
+        assert script("sort_cifar.py", tmp_path / copy, tmp_path / f"{copy}-sorted").returncode == 0
+    for name, (files, size) in splits.items():
+        first, second = (
+            b"".join((tmp_path / copy / name.format(n + 1)).read_bytes() for n in range(files))
+            for copy in ("a-sorted", "b-sorted")
+        )
+        assert first == second
+        assert sorted(map(bytes, np.frombuffer(first, np.uint8).reshape(-1, size))) == sorted(
+            map(bytes, rows[name])
+        )
+    missing = script("sort_cifar.py", tmp_path / "none", tmp_path / "out")
+    assert missing.returncode == 2 and "data_batch_1.bin: No such file" in missing.stderr
+
+
+def test_a_picture_prints_the_interval_that_it_draws(tmp_path):
+    arms = {"method": ["fedavg", "fedprox"]}
+    stored = run(tmp_path / "pfllib", SMALL | {"seeds": 4, "compare": arms})
+    drawn = script("draw_pictures.py", "pfllib-fedavg", "--results", tmp_path, "--out", tmp_path)
+    assert (tmp_path / "pfllib-fedavg.png").stat().st_size > 0
+    final = 100 * stored.runs[stored.runs.arm == "fedavg"].accuracy
+    expected = [final.mean(), *stats.ttest_1samp(final, 0).confidence_interval()]
+    printed = re.findall(r"[-\d.]+", drawn.stdout.splitlines()[-1].partition(":")[2])
+    assert list(map(float, printed)) == pytest.approx(expected, rel=1e-3)
