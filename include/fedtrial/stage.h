@@ -30,6 +30,7 @@ typedef enum {
     // a message slot, for the hooks `weigh` and `aggregate`, and for a method's `select` and
     // `observe`. A method declares it itself if it sends `numbers`, or `combine` needs the members.
     FT_SEES_COHORT = 1 << 16,
+    FT_TRAINS_SERVER = 1 << 17, // on a clean copy of clients' rows, with ft_train_on_server
 } ft_fact;
 
 // For `declare`. The study is refused, with the reason, if another stage declares one of the facts

@@ -26,6 +26,7 @@ static const struct {
     {FT_LOSES_MESSAGES, "loses some clients' messages"},
     {FT_COMPRESSES, "compresses the messages"},
     {FT_SEES_COHORT, "lets the server see more of a round than the mean message"},
+    {FT_TRAINS_SERVER, "trains the server on a clean copy of clients' rows"},
 };
 
 void ft_fail_with(const ft_round *round, ft_status status, const ft_error *error) {

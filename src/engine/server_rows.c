@@ -38,6 +38,10 @@ static void draw_rows(ft_run *run, int64_t wanted) {
 bool ft_train_on_server(ft_round *round, int64_t rows, float *update) {
     ft_run *run = ft_run_of(round);
     ft_pipeline *pipeline = run->pipeline;
+    if (!(pipeline->facts & FT_TRAINS_SERVER)) {
+        ft_fail(round, "ft_train_on_server needs the fact FT_TRAINS_SERVER to be declared");
+        return false;
+    }
     if (round->holdings != pipeline->declaration.training)
         return false;
     if (!pipeline->server.rows)

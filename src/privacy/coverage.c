@@ -89,9 +89,11 @@ static ft_status check_other_stages(ft_declaration *declaration, ft_error *error
         return FT_REFUSE_AT(error, &method->node,
                             "%s cannot be private: it pools the clients' rows on the server",
                             method->component->name);
+    ft_declare_for(declaration->round, ft_private_choice(recipe), NULL);
+    ft_forbid_facts(declaration->round, FT_TRAINS_SERVER, "that copy has no noise");
+    // Everything else reads the rows with their input noise, and so may do anything with them.
     if (options->noise == FT_INPUT_NOISE)
         return FT_OK;
-    ft_declare_for(declaration->round, ft_private_choice(recipe), NULL);
     if (options->protect == FT_PROTECT_CLIENTS) {
         forbid_for_clients(declaration->round);
         return FT_OK;

@@ -30,7 +30,7 @@ static const ft_option option_table[] = {
             "each client's noise is set so that it spends all of epsilon, in place of the game's "
             "budgets"),
     PRIVACY(protect, FT_WORD, "none", "none|records|clients",
-            "makes any method private, for each record or for each whole client"),
+            "makes the method private, for each record or for each whole client"),
     {0}};
 
 const ft_kind ft_privacy_kind = {.name = "privacy",

@@ -127,6 +127,7 @@ static ft_status declare(ft_declaration *declaration, void **context, ft_error *
         self->count += is_compressed(&declaration->setup, i) ? (int64_t)tensor->count : 0;
     // A method that sends something other than tensors still gets to refuse.
     if (self->count == 0) {
+        ft_declare_for(round, choice, NULL);
         ft_declare_facts(round, ft_declared_facts(round) & FT_SENDS_NOTHING ? 0 : FT_COMPRESSES);
         return FT_OK;
     }

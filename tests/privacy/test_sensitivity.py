@@ -9,6 +9,7 @@ The components come from `fedtrial list`, so a new one is covered unasked.
 import re
 from pathlib import Path
 
+import h5py
 import numpy as np
 import program
 import pytest
@@ -154,3 +155,31 @@ def test_one_client(tmp_path):
         apart = np.linalg.norm(sums - other_sums, axis=1)
         assert (apart <= CLIP * (1 + 1e-4)).all(), arm
         assert apart.max() > 0.99 * CLIP or one.summary.epsilon_models == 0, arm
+
+
+def test_nothing_reads_past_input_noise(tmp_path):
+    """The noise is 50,000 times the features, so only a way around it can tell two sets apart."""
+    study = {
+        "model": NORMED,
+        "train": {"rounds": 4, "batch": 4, "lr": 0.1},
+        "privacy": {"protect": "records", "noise": "input", "radius": 2e-5, "budget": 1.6e-9},
+    }
+    pulled = [{"method": "mfep"}, {"method": "mfpg"}]  # at this budget their pull diverges
+    ours, theirs = data(tmp_path / "ours"), data(tmp_path / "theirs")
+    with h5py.File(theirs["data"]["path"], "r+") as file:
+        file["train/features"][...] = -file["train/features"][...]
+    arms, refusals = sort_out(tmp_path, study | ours)
+    assert {"method": "fedproto"} in arms and {"method": "ifca"} in arms
+    arms = [arm for arm in arms if arm not in pulled]
+    assert any("fltrust, which trains the server" in text for text in refusals)
+    one, other = (
+        run(tmp_path / name / "out", with_arms(study | source, arms))
+        for name, source in (("ours", ours), ("theirs", theirs))
+    )
+    for arm in arms:
+        label = f"arm {ARMS.index(arm)}"
+        first, second = (Arm(results, label) for results in (one, other))
+        moved = np.linalg.norm(first.models[-1] - first.models[0])
+        # A compressor's rounding can tip, by about 0.001 of that. Clean rows make it about 0.2.
+        assert np.linalg.norm(first.models[-1] - second.models[-1]) <= 0.01 * moved, arm
+        assert first.summary.train_loss == pytest.approx(second.summary.train_loss, 1e-3), arm

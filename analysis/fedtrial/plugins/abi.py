@@ -249,7 +249,7 @@ FACTS = [
     ),
     *("adaptive_steps", "couples_rows", "shares_buffers"),
     *("picks_cohort", "loses_messages", "compresses"),
-    "sees_cohort",
+    *("sees_cohort", "trains_server"),
 ]
 
 _P = c_void_p

@@ -188,7 +188,7 @@ static const ft_stage stage = FT_STAGE(.declare = declare, .estimate = estimate,
 const ft_method ft_fedpac = {
     .component = {.name = "fedpac",
                   .summary = "aligns features with shared prototypes, and mixes similar heads",
-                  .paper = "Xu et al., arXiv 2306.11867",
+                  .paper = "Xu et al., ICLR 2023",
                   .options = option_table,
                   .options_size = sizeof(options)},
     .client_vectors = 1,

@@ -20,7 +20,7 @@ static void declare(void *context, ft_round *round) {
     ft_declare_slot(round, FT_SLOT(.name = "trusted_update", .owner = FT_SCRATCH_SLOT,
                                    .tensors = "*", .count = 1));
     ft_declare_slot(round, FT_SLOT(.name = "message_scale", .owner = FT_MESSAGE_SLOT, .count = 1));
-    ft_declare_facts(round, FT_READS_RECORDS);
+    ft_declare_facts(round, FT_READS_RECORDS | FT_TRAINS_SERVER);
     ft_forbid_facts(round, FT_SHARES_BUFFERS,
                     "rescaling could carry a running variance below 0; use GroupNorm instead");
 }
