@@ -92,6 +92,7 @@ need_python() {
 
 need_test_tools() {
     need cmocka libcmocka-dev pkg-config --exists cmocka
+    need Git git has git
     need_python
     # Nobody's own machine should get Slurm's daemons unasked: there its tests are skipped.
     if [[ ${CI:-} == true ]]; then

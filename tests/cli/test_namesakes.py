@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tarfile
 
 import pytest
 from program import ROOT, SMALL, Results, fedtrial, run, write_study
@@ -30,8 +29,9 @@ def compile_plugin(source, include):
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(ROOT / "tests/formats/plugins-0.1.0.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+    subprocess.run(
+        ["tar", "-xf", ROOT / "tests/formats/plugins-0.1.0.tar.gz", "-C", folder], check=True
+    )
     return folder
 
 

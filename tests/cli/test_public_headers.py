@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import tarfile
 
 import numpy as np
 import pytest
@@ -68,8 +67,9 @@ def test_every_built_in_works_as_a_plugin(tmp_path, key):
     [("fedavgm", "method", {}), ("shrink", "unlearn", UNLEARNING), ("clamp", "aggregate", {})],
 )
 def test_a_released_plugin_works_as_source_and_as_built(tmp_path, name, key, keys):
-    with tarfile.open(ROOT / "tests/formats/plugins-0.1.0.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    subprocess.run(
+        ["tar", "-xf", ROOT / "tests/formats/plugins-0.1.0.tar.gz", "-C", tmp_path], check=True
+    )
     study = {**SMALL, "seeds": 1, **keys, key: {name: 0.01}}
     digests = set()
     for label, include in (("then", tmp_path / "include"), ("now", ROOT / "include")):

@@ -174,7 +174,7 @@ REGRESSION = {"data": "gaussian", "partition": "natural", "model": "mean", "loss
         ({"aggregate": {"before": "nnm", "tolerate": 2}}, "nnm needs at least"),
         ({"aggregate": {"name": "krum", "tolerate": 1, "before": "bucketing"}}, "gets 2 in"),
         ({"aggregate": {"before": "buckets"}}, "unknown mixing 'buckets'"),
-        ({"aggregate": "fltrust", "method": "dp-sgd"}, "otherwise than through gradients"),
+        ({"aggregate": "fltrust", "method": "dp-sgd"}, "trains the server on a clean copy"),
         ({"aggregate": "centred-clipping", **BATCHNORM}, "running variance below 0"),
         ({"attack": "label-flip", **REGRESSION}, "needs classes"),
         (
