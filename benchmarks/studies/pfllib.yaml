@@ -1,8 +1,8 @@
 # The Fashion-MNIST column of PFLlib's leaderboard, on the partition that PFLlib's generator draws.
-# PFLlib trains for 2,000 rounds; these arms stop once they have levelled off.
+# PFLlib trains for 2,000 rounds; these arms stop once they are about level.
 # docs/published.md says how to import the partition.
 name: PFLlib's setting
-seeds: 3
+seeds: 1
 data: {name: file, path: ../../data/pfllib-fashion-mnist.h5}
 partition: natural
 model: cnn

@@ -1,7 +1,7 @@
 # Next-character prediction with FedAvg, as in Reddi et al. (2021), at the rate of FLUTE's rerun.
 # docs/published.md says how to import the plays.
 name: Shakespeare with an LSTM
-seeds: 3
+seeds: 2
 data: {name: file, path: ../../data/shakespeare.h5}
 partition: natural
 model: lstm
