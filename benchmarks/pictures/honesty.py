@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -65,13 +64,10 @@ def honesty_balance(results: Path) -> Figure:
 
 
 def honesty_rate(results: Path) -> Figure:
-    def error(run: str) -> float:  # the true mean is 1/8 in each of the 64 coordinates
-        with h5py.File(results / "honesty-rate" / "runs" / run / "run.h5") as file:
-            return float(np.sum((file["model/final/0/bias"][:] - 1 / 8) ** 2) / 2)
-
-    runs = runs_of(results, "honesty-rate")
-    runs = runs.assign(error=[error(run) for run in runs.run])
-    runs = runs[runs["partition.clients"] == 10]
+    study = fedtrial.load(results / "honesty-rate")
+    runs = study.runs[study.runs["partition.clients"] == 10].set_index("seed")
+    misses = [study.weights(run)["0.bias"] - 1 / 8 for run in runs.run]  # the true mean is 1/8
+    runs = runs.assign(error=[float(np.sum(miss**2) / 2) for miss in misses])
     curves: dict[str, dict[float, pd.Series]] = {}
     for name, aim in (("no payments", "attacker_payoff"), ("payments", "attacker_reward")):
         curves[name] = {}

@@ -18,11 +18,11 @@ typedef struct {
     const ft_stage *stage;
 } ft_aggregation;
 
-// For `aggregate`; the caller declares FT_TRAINS_SERVER. The server trains w by the study's plain
-// optimiser, for as many steps as a client of mean size takes, and sets `update` to the change in
-// the tensors that messages carry. It trains on `rows` of the clients' training rows, drawn once by
-// the seed and free of any poison. False, and nothing is done, in a round in which only rows that
-// are being forgotten train.
+// For `aggregate`; the caller declares FT_READS_RECORDS and FT_TRAINS_SERVER. The server trains w
+// by the study's plain optimiser, for as many steps as a client of mean size takes, and sets
+// `update` to the change in the tensors that messages carry. It trains on `rows` of the clients'
+// training rows, drawn once by the seed and free of any poison. False, and nothing is done, in a
+// round in which only rows that are being forgotten train.
 FT_API bool ft_train_on_server(ft_round *round, int64_t rows, float *update);
 
 #endif

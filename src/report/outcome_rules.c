@@ -23,14 +23,14 @@ bool ft_is_imbalanced(const ft_setting_result *setting) {
 
 // Whether the judged metric favours one side, and `metric` the other, in the tail or in the mean.
 static bool disagrees(const ft_review *review, const ft_arm_result *arm, const char *metric) {
-    const ft_judged *judged = &review->setting->judged;
+    const int judged[] = {review->setting->judged.tail, review->setting->judged.mean};
+    const char *const statistics[] = {"tail", "mean"};
     const ft_analysis *analysis = review->analysis;
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < FT_COUNT(judged); i++) {
         const int other = ft_measure_index(
-            analysis, ft_format(review->arena, "%s_client_%s", metric, i ? "mean" : "tail"));
-        if (other >= 0 && ft_lead_of(analysis, arm, i ? judged->mean : judged->tail) *
-                                  ft_lead_of(analysis, arm, other) <
-                              0)
+            analysis, ft_format(review->arena, "%s_client_%s", metric, statistics[i]));
+        if (other >= 0 &&
+            ft_lead_of(analysis, arm, judged[i]) * ft_lead_of(analysis, arm, other) < 0)
             return true;
     }
     return false;

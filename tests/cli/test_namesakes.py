@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from program import ROOT, SMALL, Results, fedtrial, run, write_study
+from program import ROOT, SMALL, Results, fedtrial, run, unpack_released_plugins, write_study
 
 STUDY = {**SMALL, "seeds": 1, "method": {"name": "fedavgm", "beta": 0.5}}
 IN_PYTHON = """
@@ -29,9 +29,7 @@ def compile_plugin(source, include):
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    subprocess.run(
-        ["tar", "-xf", ROOT / "tests/formats/plugins-0.1.0.tar.gz", "-C", folder], check=True
-    )
+    unpack_released_plugins(folder)
     return folder
 
 

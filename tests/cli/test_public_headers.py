@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from program import ROOT, SMALL, components, fedtrial, run, write_study
+from program import ROOT, SMALL, components, fedtrial, run, unpack_released_plugins, write_study
 
 # Study key, struct, and where its built-in components are written.
 KINDS = {
@@ -67,9 +67,7 @@ def test_every_built_in_works_as_a_plugin(tmp_path, key):
     [("fedavgm", "method", {}), ("shrink", "unlearn", UNLEARNING), ("clamp", "aggregate", {})],
 )
 def test_a_released_plugin_works_as_source_and_as_built(tmp_path, name, key, keys):
-    subprocess.run(
-        ["tar", "-xf", ROOT / "tests/formats/plugins-0.1.0.tar.gz", "-C", tmp_path], check=True
-    )
+    unpack_released_plugins(tmp_path)
     study = {**SMALL, "seeds": 1, **keys, key: {name: 0.01}}
     digests = set()
     for label, include in (("then", tmp_path / "include"), ("now", ROOT / "include")):

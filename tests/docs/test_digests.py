@@ -1,18 +1,11 @@
 """The command that checks a committed table's runs."""
 
-import subprocess
-import sys
-
 import pandas as pd
-from program import PROGRAM, ROOT, SMALL, environment, run
-
-SCRIPT = ROOT / "benchmarks/digests.py"
+from program import SMALL, benchmark_script, run
 
 
 def digests(*words):
-    variables = environment(PYTHONPATH=str(ROOT / "analysis"), FEDTRIAL_PROGRAM=str(PROGRAM))
-    command = [sys.executable, SCRIPT, *words]
-    return subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    return benchmark_script("digests.py", *words)
 
 
 def test_a_sample_matches_its_record_and_a_changed_bit_is_found(tmp_path):

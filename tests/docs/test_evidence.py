@@ -1,19 +1,11 @@
 """The scripts that prepare the data of the committed studies, and draw their findings."""
 
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
-from program import PROGRAM, ROOT, SMALL, environment, run
+from program import SMALL, benchmark_script, run
 from scipy import stats
-
-
-def script(name, *words):
-    variables = environment(PYTHONPATH=str(ROOT / "analysis"), FEDTRIAL_PROGRAM=str(PROGRAM))
-    command = [sys.executable, ROOT / "benchmarks" / name, *words]
-    return subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
 
 
 def test_copies_of_cifar_in_any_order_sort_alike(tmp_path):
@@ -31,7 +23,12 @@ def test_copies_of_cifar_in_any_order_sort_alike(tmp_path):
                 path = tmp_path / copy / name.format(number)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(part.tobytes())
-        assert script("sort_cifar.py", tmp_path / copy, tmp_path / f"{copy}-sorted").returncode == 0
+        assert (
+            benchmark_script(
+                "sort_cifar.py", tmp_path / copy, tmp_path / f"{copy}-sorted"
+            ).returncode
+            == 0
+        )
     for name, (files, size) in splits.items():
         first, second = (
             b"".join((tmp_path / copy / name.format(n + 1)).read_bytes() for n in range(files))
@@ -41,14 +38,16 @@ def test_copies_of_cifar_in_any_order_sort_alike(tmp_path):
         assert sorted(map(bytes, np.frombuffer(first, np.uint8).reshape(-1, size))) == sorted(
             map(bytes, rows[name])
         )
-    missing = script("sort_cifar.py", tmp_path / "none", tmp_path / "out")
+    missing = benchmark_script("sort_cifar.py", tmp_path / "none", tmp_path / "out")
     assert missing.returncode == 2 and "data_batch_1.bin: No such file" in missing.stderr
 
 
 def test_a_picture_prints_the_interval_that_it_draws(tmp_path):
     arms = {"method": ["fedavg", "fedprox"]}
     stored = run(tmp_path / "pfllib", SMALL | {"seeds": 4, "compare": arms})
-    drawn = script("draw_pictures.py", "pfllib-fedavg", "--results", tmp_path, "--out", tmp_path)
+    drawn = benchmark_script(
+        "draw_pictures.py", "pfllib-fedavg", "--results", tmp_path, "--out", tmp_path
+    )
     assert (tmp_path / "pfllib-fedavg.png").stat().st_size > 0
     final = 100 * stored.runs[stored.runs.arm == "fedavg"].accuracy
     expected = [final.mean(), *stats.ttest_1samp(final, 0).confidence_interval()]

@@ -250,6 +250,7 @@ LOCAL = {"model": {"layers": [{"dense": 9}, "batchnorm"], "statistics": "local"}
         ),
         ("fedproto", {"attack": {"noise": 1}}, "send only prototypes"),
         ("fedproto", {"aggregate": "median"}, "send only prototypes"),
+        ("fedproto", {"compress": "qsgd"}, "send only prototypes"),
         ("fedproto", {"compress": "qsgd"}, "cannot go with qsgd, which compresses"),
         ("fedproto", {"model": "logistic"}, "has none"),
         ("fedpac", {"attack": {"noise": 1}}, "the body alone"),

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -120,3 +121,15 @@ def components(kind):
     """The names that the program lists, so that a new component is covered unasked."""
     lines = fedtrial("list", kind).stdout.splitlines()
     return [line.split(":")[0].strip() for line in lines if line[:2] == "  " and line[2] != " "]
+
+
+def benchmark_script(name, *words):
+    variables = environment(PYTHONPATH=str(ROOT / "analysis"), FEDTRIAL_PROGRAM=str(PROGRAM))
+    command = [sys.executable, ROOT / "benchmarks" / name, *words]
+    return subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+
+
+def unpack_released_plugins(folder):
+    # Debian 12's Python has no filters for tarfile, and later ones warn without a filter.
+    archive = ROOT / "tests/formats/plugins-0.1.0.tar.gz"
+    subprocess.run(["tar", "-xf", archive, "-C", folder], check=True)
