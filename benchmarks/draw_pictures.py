@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from pictures import honesty, privacy, published, unlearning
+from pictures import honesty, personalization, privacy, published, unlearning
 
 from fedtrial.figures.canvas import styled
 
 PICTURES = {
     draw.__name__.replace("_", "-"): draw
-    for module in (unlearning, privacy, honesty, published)
+    for module in (personalization, unlearning, privacy, honesty, published)
     for draw in module.PICTURES
 }
 

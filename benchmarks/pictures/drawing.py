@@ -1,4 +1,4 @@
-"""Two kinds of small picture, in which each mark is a mean over seeds with its 95% interval."""
+"""Three kinds of small picture. A bar or a band is the 95% interval of a mean over seeds."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 import fedtrial
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#666666", "#e69f00"]
+MARKERS = "os^Dv<"
 DOTTED = {"color": "#666666", "linestyle": ":", "linewidth": 1}
 
 
@@ -61,7 +62,7 @@ def lines(
 ) -> Figure:
     """One line for each name. A curve maps each x to the seeds' values there."""
     figure, axes = canvas(1.4)
-    for (label, curve), colour, marker in zip(curves.items(), cycle(COLOURS), cycle("os^Dv<")):
+    for (label, curve), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS)):
         places = sorted(curve)
         means, halves = np.transpose([estimate(f"{label} at {x:g}", curve[x]) for x in places])
         if len(places) > 12:
@@ -80,6 +81,28 @@ def lines(
     axes.grid()
     if len(curves) > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def scatter(
+    groups: Mapping[str, tuple[pd.Series, pd.Series]], across: str, up: str, scale: str = ""
+) -> Figure:
+    """One colour for each name. Dotted lines mark x = y on a log scale, and 0 on a symlog scale."""
+    figure, axes = canvas(2)
+    for (label, (x, y)), colour, marker in zip(groups.items(), cycle(COLOURS), cycle(MARKERS)):
+        print(f"  {label}: {len(x)} marks")
+        axes.plot(x, y, marker, color=colour, markersize=4, alpha=0.8, label=label)
+    axes.set(xlabel=across, ylabel=up)
+    if scale:
+        axes.set(xscale=scale, yscale=scale)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}")
+    if scale == "log":
+        axes.axline((1, 1), (10, 10), **DOTTED)  # type: ignore[arg-type]
+    if scale == "symlog":
+        axes.axhline(0, **DOTTED)  # type: ignore[arg-type]
+        axes.axvline(0, **DOTTED)  # type: ignore[arg-type]
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 

@@ -57,7 +57,7 @@ def test_a_picture_prints_the_interval_that_it_draws(tmp_path):
 
 
 def test_claims_from_a_grid_run_in_parts_have_the_programs_intervals(tmp_path):
-    table, expected = tmp_path / "runs.csv", {}
+    table, expected = tmp_path / "personalization-runs.csv", {}
     skewed = [{"name": "dirichlet", "alpha": alpha} for alpha in (1, 0.3)]
     for place, partition in enumerate(["iid", *skewed, "iid"]):
         study = SMALL | {
@@ -81,3 +81,14 @@ def test_claims_from_a_grid_run_in_parts_have_the_programs_intervals(tmp_path):
         assert f"| {arm} | {stats.gmean(ratios):.2f} [" in printed
     gains = sum((rows.ci_low > 0).sum() for rows in expected.values())
     assert gains > 0 and f"of {gains} in which the mean did" in printed
+
+    names = [f"grid-{name}" for name in ("pairing", "jain", "tail", "winners")]
+    drawn = benchmark_script("draw_pictures.py", *names, "--results", tmp_path, "--out", tmp_path)
+    assert all((tmp_path / f"{name}.png").stat().st_size > 0 for name in names)
+    by_setting, winners = drawn.stdout.split("grid-winners")
+    assert by_setting.count("ditto: 3 marks") == 3
+    best = [
+        rows.mean_diff.idxmax() if rows.mean_diff.max() > 0 else "fedavg"
+        for rows in expected.values()
+    ]
+    assert all(f"{arm}: {best.count(arm)} marks" in winners for arm in runs.arm.unique())
