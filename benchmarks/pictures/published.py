@@ -27,4 +27,9 @@ def pfllib_fedper(results: Path) -> Figure:
     return lines({"fedper": curve}, "Round", "FedPer's accuracy (%)", 97.44)
 
 
-PICTURES = [pfllib_fedavg, pfllib_fedper]
+def pfl_cifar10(results: Path) -> Figure:
+    curve = accuracy_by_round(results, "pfl-cifar10", "fedavg")
+    return lines({"fedavg": curve}, "Round", "FedAvg's accuracy (%)", 70)
+
+
+PICTURES = [pfllib_fedavg, pfllib_fedper, pfl_cifar10]
