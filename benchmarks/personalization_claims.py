@@ -42,6 +42,10 @@ def realised_skew(runs: pd.DataFrame) -> Iterable[dict[str, object]]:
             }
 
 
+def rivals(runs: pd.DataFrame) -> list[str]:
+    return list(runs.arm[runs.arm != BASELINE].unique())
+
+
 def scores(runs: pd.DataFrame, arm: str, metric: str = "client_mean") -> pd.DataFrame:
     """One arm's scores: seeds are rows, settings are columns. A diverged run has NaN."""
     return runs[runs.arm == arm].pivot(index="seed", columns="setting", values=metric)
@@ -53,8 +57,7 @@ def differences(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
     rows = {
         (setting, arm): interval(scores(runs, arm, metric)[setting] - base[setting])
         for setting in runs.setting.unique()
-        for arm in runs.arm.unique()
-        if arm != BASELINE
+        for arm in rivals(runs)
     }
     return pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows), ["gain", "low", "high"])
 
@@ -79,7 +82,7 @@ def narrowing(base: pd.DataFrame, other: pd.DataFrame) -> float:
 
 def pairing(runs: pd.DataFrame) -> Iterable[dict[str, object]]:
     base = scores(runs, BASELINE)
-    for arm in runs.arm[runs.arm != BASELINE].unique():
+    for arm in rivals(runs):
         other, count = scores(runs, arm), len(base)
         # Settings share their seeds, so the interval is a jackknife over seeds.
         left_out = np.array([narrowing(base.drop(seed), other.drop(seed)) for seed in base.index])

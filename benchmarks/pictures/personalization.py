@@ -4,14 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
-from personalization_claims import BASELINE, both_intervals, differences, scores
+from personalization_claims import BASELINE, both_intervals, differences, rivals, scores
 from personalization_runs import TABLE, read_runs
 
 from .drawing import scatter
-
-
-def rivals(runs: pd.DataFrame) -> list[str]:
-    return list(runs.arm[runs.arm != BASELINE].unique())
 
 
 def gains(runs: pd.DataFrame, across: str, up: str) -> dict[str, tuple[pd.Series, pd.Series]]:
