@@ -214,6 +214,29 @@ def test_unlearning_leaves_the_leaver_out_and_says_who_forgot(tmp_path):
     assert not re.search("harmed|margin|0.5 is chance", said.report)
 
 
+def test_a_lead_over_retraining_may_come_from_the_extra_rounds(tmp_path):
+    study = {
+        "seeds": 8,
+        "data": {"name": "synthetic", "samples": 800, "test_samples": 2000, "separation": 3},
+        "partition": {"name": "iid", "clients": 4},
+        "model": "logistic",
+        "train": {"rounds": 2, "lr": 0.02},
+        "forget": {"client": 1},
+        "compare": {"unlearn": ["retrain", "none", "continue"]},
+    }
+    said = Said(tmp_path, study)
+    assert said.warns("continue: It plays more rounds than retrain", in_plan=False)
+    assert not any(note.startswith("none") and "more rounds" in note for note in said.results.notes)
+
+    flags = "report", said.results.folder, "--format=paper"
+    paper = program.fedtrial(*flags, "--metrics=mean_change_original,harmed_retrained").stdout
+    own = 100 * said.results.runs.query("arm == 'continue'").filter(regex="^(mean_change|harmed)_")
+    assert f"${own.mean_change_original.mean():.2f}\\ (" in paper
+    assert f"${own.harmed_retrained.mean():.1f}\\ (" in paper
+    refused = program.fedtrial(*flags, "--metrics=churn_noise", status=2).stderr
+    assert "cannot show the stored column 'churn_noise'" in refused
+
+
 def test_a_client_of_one_class_flatters_balanced_accuracy_too(tmp_path):
     more = {"compare": {"method": ["fedavg", "local"]}, "evaluate.metric": "balanced_accuracy"}
     said = Said(tmp_path, hospitals.study(tmp_path, **more))
@@ -222,7 +245,12 @@ def test_a_client_of_one_class_flatters_balanced_accuracy_too(tmp_path):
     flags = "--format=paper", "--metrics=client_mean,auc,auc_client_mean"
     paper = program.fedtrial("report", said.results.folder, *flags).stdout
     assert "{AUC, pooled}" in paper and "are left out of AUC" in paper
-    assert "paired tests over seeds" in paper  # the main metric is not among the columns
+    assert "do not allow for the choice of test rows" in paper  # no column is the main metric
+    assert "perfect" not in paper.split("caption")[1]
+    flags = "--format=paper", "--metrics=client_mean,balanced_accuracy_client_mean"
+    caption = program.fedtrial("report", said.results.folder, *flags).stdout.split("caption")[1]
+    assert "test rows in these columns only: Mean balanced accuracy." in caption
+    assert "a perfect balanced accuracy" in caption and "AUC" not in caption
 
     # AUC favours fedavg on these rows, so a lead of local in balanced accuracy must be doubted.
     for run in said.results.runs.query("arm == 'local'").run:

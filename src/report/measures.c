@@ -29,7 +29,7 @@ const ft_measure ft_measures[] = {
                                 false, 0, .lower_is_better = true},
     [FT_MEASURE_HARMED] = {"harmed", "Clients harmed", "harmed", FT_SUMMARISED, true, 1,
                            .lower_is_better = true},
-    {"validation_accuracy", "Validation accuracy", .percent = true},
+    {"validation_accuracy", "Validation accuracy", .percent = true, .decimals = 2},
     {"validation_loss", .label = "Validation loss"},
     {"train_loss", .label = "Training loss"},
     FAMILY("balanced_accuracy", "Balanced accuracy", "balanced accuracy", true, 2, false),

@@ -50,9 +50,12 @@ ft_status ft_choose_paper_columns(ft_arena *arena, const ft_analysis *analysis, 
         while (k < known_count && !ft_same_name(known[k], name))
             k++;
         if (k == known_count)
-            return FT_FAIL(error, FT_BAD_INPUT,
-                           "--metrics: the study has no values of '%.100s'; %s", name,
-                           ft_suggest(arena, name, known, known_count));
+            return FT_FAIL(error, FT_BAD_INPUT, "--metrics: %s '%.100s'; %s",
+                           ft_measure_index(analysis, name) < 0 &&
+                                   ft_any_run_has(analysis->collection, name)
+                               ? "a paper's table cannot show the stored column"
+                               : "the study has no values of",
+                           name, ft_suggest(arena, name, known, known_count));
         add_column(columns, ft_measure_index(analysis, known[k]));
     }
     return FT_OK;
@@ -134,31 +137,52 @@ static const char *meaning_of_bold(ft_arena *arena, const ft_analysis *analysis,
         return " Bold: the best, and those not clearly worse. The seeds are too few to tell any "
                "apart.";
     const ft_arm_result *last = &analysis->settings->arms[manifest->arm_count - 1];
-    bool covers_rows = false;
+    const char *covered = NULL;
     for (int c = 0; c < columns.count; c++)
-        covers_rows |= last->versus[columns.measures[c]].covers_rows;
+        if (last->versus[columns.measures[c]].covers_rows)
+            covered =
+                ft_extend(arena, covered, ", ", analysis->measures[columns.measures[c]].label);
     return ft_format(arena,
-                     " Bold: the best, and those not clearly worse (paired tests %s, "
-                     "Holm-adjusted, at the 5%% level).",
-                     covers_rows ? "that allow for the choice of test rows in the main metric"
-                                 : "over seeds");
+                     " Bold: the best, and those not clearly worse (paired tests over seeds, "
+                     "Holm-adjusted, at the 5%% level). %s",
+                     covered ? ft_format(arena,
+                                         "The tests allow for the choice of test rows in these "
+                                         "columns only: %s.",
+                                         covered)
+                             : "The tests do not allow for the choice of test rows.");
 }
 
-static bool leaves_out_clients(const ft_analysis *analysis, ft_paper_columns columns) {
-    bool shows_auc = false, has_one_class = false;
+static bool shows(const ft_analysis *analysis, ft_paper_columns columns, const char *family) {
     for (int c = 0; c < columns.count; c++)
-        shows_auc |= strstr(analysis->measures[columns.measures[c]].column, "auc_client_") != NULL;
+        if (strstr(analysis->measures[columns.measures[c]].column, family))
+            return true;
+    return false;
+}
+
+// The study's cautions speak only of its main metric, but the table may show any.
+static const char *on_clients_of_one_class(ft_arena *arena, const ft_analysis *analysis,
+                                           ft_paper_columns columns) {
+    static const char *const notes[][2] = {
+        {"auc_client_", " Clients whose test rows have one class are left out of AUC."},
+        {"balanced_accuracy_client_", " Where a client's test rows have one class, always "
+                                      "answering it gives a perfect balanced accuracy."},
+        {"macro_f1_client_", " Where a client's test rows have one class, always answering it "
+                             "gives a perfect macro-F1."}};
+    bool any = false;
     for (int a = 0; a < analysis->cell_count; a++)
-        has_one_class |= ft_over_seeds(&analysis->cells[a], "auc_undefined").mean > 0;
-    return shows_auc && has_one_class;
+        any |= ft_over_seeds(&analysis->cells[a], "auc_undefined").mean > 0;
+    const char *text = "";
+    for (int i = 0; any && i < FT_COUNT(notes); i++)
+        if (shows(analysis, columns, notes[i][0]))
+            text = ft_format(arena, "%s%s", text, notes[i][1]);
+    return text;
 }
 
 static const char *caption_notes(ft_arena *arena, const ft_analysis *analysis,
                                  const ft_table *table, ft_paper_columns columns) {
-    const char *notes = any_bold(table) ? meaning_of_bold(arena, analysis, columns) : "";
-    if (leaves_out_clients(analysis, columns))
-        notes = ft_format(arena, "%s Clients whose test rows have one class are left out of AUC.",
-                          notes);
+    const char *notes =
+        ft_format(arena, "%s%s", any_bold(table) ? meaning_of_bold(arena, analysis, columns) : "",
+                  on_clients_of_one_class(arena, analysis, columns));
     for (ft_part_list part = analysis->parts; *part; part++)
         for (int c = 0; (*part)->paper_note && c < columns.count; c++)
             notes = ft_format(

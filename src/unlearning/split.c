@@ -69,9 +69,9 @@ static ft_status choose_leaving_rows(splitter *s, int request, ft_error *error) 
     count = ft_sample_to_front(ft_stream_at(s->setup->seed, "forget", request, 0), leaving, count,
                                forget->share);
     if (count == 0)
-        return FT_REFUSE(error, "",
-                         "on seed %" PRIu64 " no training row%s is what is to be forgotten",
-                         s->setup->seed, request ? " that the earlier requests leave" : "");
+        return FT_REFUSE(error, "", "on seed %" PRIu64 " no training row matches this request%s",
+                         s->setup->seed,
+                         request ? ", or its rows have left with an earlier one" : "");
     for (int64_t i = 0; i < count; i++)
         s->request_of[leaving[i]] = (uint8_t)(request + 1);
     s->leaving_count += count;

@@ -220,6 +220,27 @@ static void check_metric(ft_review *review, int a) {
                  metric, metric);
 }
 
+static int64_t rounds_played(const ft_arm_result *arm) {
+    for (int seed = 0; seed < arm->seeds; seed++)
+        if (arm->runs[seed]->state == FT_RUN_DONE)
+            return arm->runs[seed]->by_round[0].rows;
+    return 0;
+}
+
+// A model that is still improving gains from any round, whether or not that round unlearns.
+static void check_rounds(ft_review *review, int a) {
+    const ft_setting_result *setting = review->setting;
+    const ft_arm_result *arm = &setting->arms[a];
+    const bool leads = ft_lead_of(review->analysis, arm, setting->judged.mean) > 0 ||
+                       ft_lead_of(review->analysis, arm, setting->judged.tail) > 0;
+    if (setting->judged.leaves_some_out && leads &&
+        rounds_played(arm) > rounds_played(setting->arms))
+        FT_RAISE(review, a, FT_NOTES,
+                 "It plays more rounds than %s. If training had not levelled off, that alone may "
+                 "explain its lead among the clients who stay.",
+                 setting->arms->name);
+}
+
 static bool unlearns(const ft_arm_result *arm) {
     return ft_over_seeds(arm, "unlearn_seconds").n > 0;
 }
@@ -244,6 +265,7 @@ void ft_caution_of_unlearning(ft_review *review) {
         check_control(review, a);
         check_seeds(review, a);
         check_metric(review, a);
+        check_rounds(review, a);
         if (unlearns(arm) && !review->setting->judged.leaves_some_out)
             ft_raise_caution(
                 review, a, FT_WITHHOLDS,

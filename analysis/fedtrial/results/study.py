@@ -120,7 +120,7 @@ class Results:
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())
-        return f"<Results of {quote(self.name)}: {sizes}>"
+        return f"<Results of {quote(self.name or self.folder.name)}: {sizes}>"
 
 
 def _keep(table: pd.DataFrame, column: str, wanted: list[str]) -> pd.DataFrame:
