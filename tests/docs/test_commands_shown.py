@@ -159,7 +159,9 @@ def test_unlearning_guide(checkout, tmp_path):
     study = study.replace("seeds: 10", "seeds: 2").replace("limit: 5000", "limit: 1000")
     (tmp_path / "leave.yaml").write_text(study)
     printed = checkout("bash", "-ec", blocks(page, "sh")[0])
-    checkout(sys.executable, "-c", blocks(page, "python")[0])
+    drawing, costs = blocks(page, "python")
+    checkout(sys.executable, "-c", drawing)
+    assert checkout(sys.executable, "-c", costs).count("federaser") == 2
     assert (tmp_path / "unlearning.png").stat().st_size > 0
     kept = re.sub(r"^(backdoor|forget): .*\n", "", study, flags=re.M)
     (tmp_path / "leave.yaml").write_text(kept + requests)
