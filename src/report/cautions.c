@@ -36,6 +36,12 @@ const ft_stored_run *ft_designed_run(const ft_arm_result *arm) {
     return arm->runs[0];
 }
 
+bool ft_leads(const ft_review *review, int a, int side) {
+    const ft_setting_result *setting = review->setting;
+    return ft_lead_of(review->analysis, &setting->arms[a], setting->judged.mean) == side ||
+           ft_lead_of(review->analysis, &setting->arms[a], setting->judged.tail) == side;
+}
+
 double ft_design_mean(const ft_arm_result *arm, const char *name) {
     double total = 0, count = 0;
     for (int seed = 0; seed < arm->seeds; seed++) {

@@ -32,6 +32,10 @@ const ft_stored_run *ft_designed_run(const ft_arm_result *arm);
 // The mean over the seeds of a number of the arm's design; NaN if no run has it.
 double ft_design_mean(const ft_arm_result *arm, const char *name);
 
+// Whether the arm is clearly ahead of the baseline (side 1) or behind it (-1), in the mean or the
+// tail.
+bool ft_leads(const ft_review *review, int a, int side);
+
 // The rules for any setting. Each list ends with NULL.
 extern ft_caution_rule *const ft_design_rules[], *const ft_outcome_rules[];
 

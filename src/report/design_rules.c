@@ -103,14 +103,6 @@ static void weighted_alike(ft_review *review) {
     }
 }
 
-// Whether the arm is clearly ahead of the baseline (side 1) or behind it (-1), in the mean or the
-// tail.
-static bool leads(const ft_review *review, int a, int side) {
-    const ft_setting_result *setting = review->setting;
-    return ft_lead_of(review->analysis, &setting->arms[a], setting->judged.mean) == side ||
-           ft_lead_of(review->analysis, &setting->arms[a], setting->judged.tail) == side;
-}
-
 // What a method adds to the study's training, such as a second pass, is part of the method.
 static void like_work(ft_review *review) {
     const ft_arm_result *baseline = review->setting->arms;
@@ -119,7 +111,7 @@ static void like_work(ft_review *review) {
         const double ratio = ft_design_mean(arm, "work") / ft_design_mean(baseline, "work");
         const int busier = (ratio > UNEQUAL) - (ratio < 1 / UNEQUAL);
         if (busier && differ_in(ft_designed_run(arm), ft_designed_run(baseline), "method") &&
-            (review->analysis->is_plan || leads(review, a, busier)))
+            (review->analysis->is_plan || ft_leads(review, a, busier)))
             FT_RAISE(review, a, FT_QUALIFIES,
                      "It is given %.2g times the training of %s, counted in rows, which alone may "
                      "explain a difference.",
@@ -134,9 +126,9 @@ static void tuned_inside_grid(ft_review *review) {
     for (int a = 0; a < review->arm_count; a++) {
         const char *edges = ft_table_text(&ft_designed_run(&arms[a])->design, "grid_edges");
         if (*edges)
-            FT_RAISE(review, a, a > 0 && leads(review, a, -1) ? FT_QUALIFIES : FT_NOTES,
+            FT_RAISE(review, a, a > 0 && ft_leads(review, a, -1) ? FT_QUALIFIES : FT_NOTES,
                      "Tuning chose %s, at the edge of the grid. Widen the grid.", edges);
-        if (a > 0 && baseline_at_edge && leads(review, a, 1))
+        if (a > 0 && baseline_at_edge && ft_leads(review, a, 1))
             arms[a].doubt = FT_MAX(arms[a].doubt, FT_QUALIFIES);
     }
 }

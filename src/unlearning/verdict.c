@@ -230,11 +230,8 @@ static int64_t rounds_played(const ft_arm_result *arm) {
 // A model that is still improving gains from any round, whether or not that round unlearns.
 static void check_rounds(ft_review *review, int a) {
     const ft_setting_result *setting = review->setting;
-    const ft_arm_result *arm = &setting->arms[a];
-    const bool leads = ft_lead_of(review->analysis, arm, setting->judged.mean) > 0 ||
-                       ft_lead_of(review->analysis, arm, setting->judged.tail) > 0;
-    if (setting->judged.leaves_some_out && leads &&
-        rounds_played(arm) > rounds_played(setting->arms))
+    if (setting->judged.leaves_some_out && ft_leads(review, a, 1) &&
+        rounds_played(&setting->arms[a]) > rounds_played(setting->arms))
         FT_RAISE(review, a, FT_NOTES,
                  "It plays more rounds than %s. If training had not levelled off, that alone may "
                  "explain its lead among the clients who stay.",
