@@ -97,13 +97,14 @@ const char *ft_verdict(ft_arena *arena, const ft_analysis *analysis, const ft_ar
     return *verdict && arm->doubt ? ft_extend(arena, verdict, " ", "See the cautions.") : verdict;
 }
 
+// This goes by the means over seeds and tests nothing, so it only warns.
 static void flag_levelling_down(ft_document *document, const ft_arm_result *arm) {
     if (arm->versus[FT_MEASURE_JAIN].paired.mean_diff >= VISIBLE_JAIN_RISE &&
         arm->versus[FT_MEASURE_MEAN].paired.mean_diff < 0 &&
         arm->versus[FT_MEASURE_TAIL].paired.mean_diff <= 0)
         FT_SAY(document, FT_BLOCK_NOTE,
-               "%s has a higher Jain's index only by levelling down: the mean fell, and the tail "
-               "did not rise.",
+               "%s may be levelling down: on average Jain's index rose, but the mean fell and the "
+               "tail did not rise.",
                arm->name);
 }
 

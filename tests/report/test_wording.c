@@ -25,8 +25,8 @@ static void each_arm_gets_the_verdict_its_intervals_support(void **state) {
     // 0.1 - t(7) 1.8 sqrt(8 / 7) / sqrt(8) = -1.509
     assert_contains(words, "unsure helps the tail; a fall in the mean of up to 1.51 points is not");
     assert_contains(words, "level hurts the tail, and lowers the mean.");
-    assert_contains(words, "level has a higher Jain's index only by levelling down");
-    assert_null(strstr(words, "trade has a higher"));
+    assert_contains(words, "level may be levelling down: on average Jain's index rose");
+    assert_null(strstr(words, "trade may be levelling"));
     assert_contains(words, "same leaves the tail and the mean unchanged");
     assert_contains(words, "hint may help the tail without hurting the mean.");
     assert_contains(words, "(80% power): about 9 for hint."); // by SciPy's noncentral t
