@@ -2,7 +2,7 @@
 # PFLlib trains for 2,000 rounds; these arms stop once they are about level.
 # docs/published.md says how to import the partition.
 name: PFLlib's setting
-seeds: 1
+seeds: 3
 data: {name: file, path: ../../data/pfllib-fashion-mnist.h5}
 partition: natural
 model: cnn
