@@ -12,4 +12,4 @@ checkpoint: {keep: last}
 compare:
   arms:
     - {label: fedavg, method: fedavg, train.rounds: 400}
-    - {label: fedper, method: fedper, train.rounds: 100}
+    - {label: fedper, method: fedper, train.rounds: 300}
